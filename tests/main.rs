@@ -1,0 +1,5 @@
+//! End-to-end tests of the `fieldheat` binary: one test program, with a module per topic.
+
+mod support;
+
+mod samples;
