@@ -1,0 +1,7 @@
+//! What fieldheat says to other programs: JSON reports and custom LSP messages. Holds no analysis.
+//!
+//! Released keys keep their name and meaning; new ones may be added.
+
+mod report;
+
+pub use report::*;

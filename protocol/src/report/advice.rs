@@ -1,0 +1,67 @@
+//! Changes of layout that a profile supports.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Advice {
+    pub kind: AdviceKind,
+    /// Empty, with no `type_id`, for globals that are no structs.
+    #[serde(rename = "type")]
+    pub type_name: String,
+    pub type_id: Option<u32>,
+    /// The members it is about; a diagnostic belongs on each.
+    pub members: Vec<String>,
+    /// The heat on those members, nested heat included.
+    pub share: f64,
+    /// What is wrong and what to do, in one line.
+    pub message: String,
+    /// What in the profile says so.
+    pub reason: String,
+    /// Absent when the layout rules out a safe edit. The source may rule out more.
+    pub fix: Option<Fix>,
+    /// Why there is no fix, or what it takes besides.
+    pub caveat: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum AdviceKind {
+    FalseSharing,
+    /// Members that are used together lie on more lines than they need.
+    Spread,
+    /// A large cold member lies between hot ones.
+    ColdBulk,
+    Holes,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fix {
+    #[serde(flatten)]
+    pub change: Change,
+    pub before: Footprint,
+    pub after: Footprint,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "kebab-case")]
+pub enum Change {
+    /// Declare the fields in this order. It names every field once, and no base class or vptr.
+    Reorder { order: Vec<String> },
+    /// Give each of these members this alignment, so that it starts a cache line.
+    AlignMembers {
+        members: Vec<String>,
+        alignment: u64,
+    },
+    /// Give the type this alignment, so that no two objects share a line.
+    AlignType { alignment: u64 },
+    /// Put `bytes` of padding in front of each of these members. This is the form for `repr(C)` Rust,
+    /// which cannot align a field.
+    Pad { members: Vec<String>, bytes: u64 },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Footprint {
+    pub size: u64,
+    /// Cache lines of one object that hold a hot member.
+    pub hot_lines: u64,
+}

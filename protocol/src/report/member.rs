@@ -1,0 +1,140 @@
+//! Types, their members and the heat on each.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{InstructionRow, Levels};
+
+/// The `share` of all types and of all unattributed causes adds up to 100.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Members {
+    pub types: Vec<TypeRow>,
+    /// Share by cause.
+    pub unattributed: BTreeMap<String, f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct TypeRow {
+    /// Tells apart types of one name. Valid within one profile.
+    pub id: u32,
+    pub name: String,
+    pub size: u64,
+    pub align: u64,
+    /// Heat where this is the outermost type.
+    pub share: f64,
+    /// Heat where it lies inside another type, whose `share` already counts it.
+    pub nested_share: f64,
+    /// The weight of `share` and `nested_share` together, and the samples behind it.
+    pub weight: f64,
+    pub samples: u64,
+    pub kind: TypeKind,
+    pub language: Language,
+    /// Part of the C++ or Rust standard library.
+    pub library: bool,
+    /// Has neither tag nor typedef, and is named `Outer::(member)`.
+    pub anonymous: bool,
+    /// Where it is declared. For Rust, the file of one of its methods and no line.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    /// Lines that one line-aligned object covers.
+    pub cache_lines: u64,
+    /// In layout order, with the members of anonymous structs and unions in their place.
+    pub members: Vec<MemberRow>,
+    /// Bytes that no member uses, the padding at the end included.
+    pub holes: Vec<Hole>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MemberRow {
+    pub name: String,
+    pub type_name: String,
+    pub offset: u64,
+    pub size: u64,
+    /// For a bit-field: its first bit, counted from the start of the type, and its width.
+    pub bit_offset: Option<u64>,
+    pub bit_size: Option<u64>,
+    pub role: MemberRole,
+    /// The line of its declaration.
+    pub line: Option<u32>,
+    pub share: f64,
+    pub nested_share: f64,
+    /// The weight of `share` and `nested_share` together, and the samples behind it.
+    pub weight: f64,
+    pub samples: u64,
+    /// It has heat, but from too few samples to trust the figure.
+    pub few_samples: bool,
+    /// The line of its first byte in a line-aligned object, from 0.
+    pub cache_line: u64,
+    /// It would fit in one line but lies across two.
+    pub straddles: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hole {
+    pub offset: u64,
+    pub size: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TypeKind {
+    Struct,
+    Class,
+    Union,
+    /// A Rust enum, whose members are its variants and its discriminant.
+    Enum,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Language {
+    C,
+    Cpp,
+    Rust,
+    Other,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum MemberRole {
+    Field,
+    Base,
+    Vptr,
+    Variant,
+    Discriminant,
+}
+
+/// Where the objects of a type start within a cache line.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Placement {
+    /// The starts, 0 to 63, that sampled addresses show. Empty when the source gives none.
+    pub starts: Vec<u64>,
+    /// Where to draw the object: its only known start, else 0.
+    pub start: u64,
+    /// Says so when objects are not, or need not be, line-aligned.
+    pub note: Option<String>,
+}
+
+/// All that is known of the accesses to one member. Counts cover every sample on it in the zoom,
+/// whatever the metric; a figure that the source cannot give is absent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct MemberDetail {
+    /// Samples that read it and samples that write it. A read-modify-write is a store.
+    pub loads: u64,
+    pub stores: u64,
+    pub levels: Option<Levels>,
+    /// In cycles, over the samples that have a latency.
+    pub mean_latency: Option<f64>,
+    pub tlb_misses: Option<u64>,
+    pub hitm: Option<u64>,
+    /// Percent of its accesses that missed L1.
+    pub miss_rate: Option<f64>,
+    /// The line of its first byte, and whether it lies across two, at the type's true placement.
+    pub cache_line: u64,
+    pub straddles: bool,
+    /// The other members on its cache lines, as indices into the type's members.
+    pub neighbours: Vec<u32>,
+    /// The hottest instructions that touch it, each with the share that falls on this member.
+    pub sites: Vec<InstructionRow>,
+}
