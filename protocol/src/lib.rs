@@ -2,6 +2,7 @@
 //!
 //! Released keys keep their name and meaning; new ones may be added.
 
+pub mod lsp;
 mod report;
 
 pub use report::*;

@@ -1,0 +1,88 @@
+//! What a client sends as `initializationOptions` and in `workspace/didChangeConfiguration`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase", default)]
+pub struct Settings {
+    /// The recording to load at the start, instead of the newest at the workspace's roots.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zoom: Option<Zoom>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric: Option<String>,
+    /// Load the newest recording at the roots, and any that appears there later.
+    pub auto_load: bool,
+    /// Members with a smaller percentage get no hint.
+    pub threshold: f64,
+    pub line_threshold: f64,
+    /// When false, nothing is shown in the editor's text.
+    pub hints: bool,
+    pub line_hints: bool,
+    pub branch_hints: bool,
+    pub code_lens: bool,
+    pub diagnostics: bool,
+    /// From the start of a recorded source path to the local folder.
+    pub path_map: BTreeMap<PathBuf, PathBuf>,
+    /// Binaries, or folders to search for them by build id.
+    pub binary_paths: Vec<PathBuf>,
+    pub debuginfod: Vec<String>,
+    /// The client shows HTML and images in hovers, and has the `fieldheat.show…` commands.
+    pub rich_client: bool,
+    pub theme: Theme,
+    /// When false, the server runs no program.
+    pub trusted: bool,
+    /// How long a hint request waits for a load, in clients that never ask twice.
+    pub wait_for_profile_ms: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Settings {
+        Settings {
+            profile: None,
+            zoom: None,
+            metric: None,
+            auto_load: true,
+            threshold: 0.1,
+            line_threshold: 1.0,
+            hints: true,
+            line_hints: true,
+            branch_hints: false,
+            code_lens: true,
+            diagnostics: true,
+            path_map: BTreeMap::new(),
+            binary_paths: Vec::new(),
+            debuginfod: Vec::new(),
+            rich_client: false,
+            theme: Theme::Dark,
+            trusted: true,
+            wait_for_profile_ms: 0,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum Theme {
+    Dark,
+    Light,
+}
+
+/// The part of a profile that counts as 100%.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct Zoom {
+    /// A base name or a full path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dso: Option<String>,
+    /// A thread id or a name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<String>,
+}

@@ -1,0 +1,133 @@
+//! What the server has loaded, how to change that, and how a request fails.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Zoom;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub state: State,
+    /// For a status bar.
+    pub text: String,
+    /// For its tooltip, in several lines.
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<LoadedProfile>,
+    /// The recording that hints are compared with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<String>,
+    pub hints: bool,
+    pub warnings: Vec<Failure>,
+    /// Why the last load that no request asked for failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Empty,
+    Loading,
+    Ready,
+    Recording,
+    Live,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct LoadedProfile {
+    pub path: String,
+    pub source: String,
+    pub metric: String,
+    /// Completes "50% of …".
+    pub metric_label: String,
+    pub samples: u64,
+    pub zoom: Zoom,
+    /// The percentage that falls on members.
+    pub attributed: f64,
+}
+
+/// The `data` of a failed request's error.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// The cause and the next step.
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureKind {
+    NoProgram,
+    NoDebugInfo,
+    BinaryMissing,
+    BinaryChanged,
+    NotAProfile,
+    NoProfile,
+    PerfForbidden,
+    NoHardware,
+    ValgrindMissing,
+    ValgrindFailed,
+    NoProcess,
+    NoSamples,
+    NoMatch,
+    DifferentMetrics,
+    Untrusted,
+    Busy,
+    Cancelled,
+    Other,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percentage: Option<u32>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct LoadParams {
+    /// When absent, the newest recording at the workspace's roots.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct MetricParams {
+    pub metric: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct Choices {
+    pub dsos: Vec<Choice>,
+    pub threads: Vec<Choice>,
+    pub metrics: Vec<Choice>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
+#[serde(rename_all = "camelCase")]
+pub struct Choice {
+    /// What to send back in `fieldheat/zoom` or `fieldheat/metric`.
+    pub value: String,
+    pub label: String,
+    pub detail: String,
+    pub selected: bool,
+}

@@ -1,0 +1,222 @@
+// Generated from protocol/src/lsp by `UPDATE_TYPESCRIPT=1 cargo test -p fieldheat-protocol`.
+
+export type Settings = Partial<{
+/**
+ * The recording to load at the start, instead of the newest at the workspace's roots.
+ */
+profile?: string, zoom?: Zoom, metric?: string,
+/**
+ * Load the newest recording at the roots, and any that appears there later.
+ */
+autoLoad: boolean,
+/**
+ * Members with a smaller percentage get no hint.
+ */
+threshold: number, lineThreshold: number,
+/**
+ * When false, nothing is shown in the editor's text.
+ */
+hints: boolean, lineHints: boolean, branchHints: boolean, codeLens: boolean, diagnostics: boolean,
+/**
+ * From the start of a recorded source path to the local folder.
+ */
+pathMap: { [key in string]: string },
+/**
+ * Binaries, or folders to search for them by build id.
+ */
+binaryPaths: Array<string>, debuginfod: Array<string>,
+/**
+ * The client shows HTML and images in hovers, and has the `fieldheat.show…` commands.
+ */
+richClient: boolean, theme: Theme,
+/**
+ * When false, the server runs no program.
+ */
+trusted: boolean,
+/**
+ * How long a hint request waits for a load, in clients that never ask twice.
+ */
+waitForProfileMs: number, }>;
+
+/**
+ * Takes `program` or `pid`.
+ */
+export type RecordParams = Partial<{ program?: string, args: Array<string>, env: { [key in string]: string }, cwd?: string, pid?: number, source?: RecordSource, branches: boolean,
+/**
+ * Refresh the hints while the program runs. Attaching always does.
+ */
+live: boolean, output?: string, }>;
+
+export type CompareParams = Partial<{
+/**
+ * When absent, the profile's `.old` file or else the profile loaded before.
+ */
+baseline?: string,
+/**
+ * End the comparison.
+ */
+off: boolean, }>;
+
+export type Theme = "dark" | "light";
+
+/**
+ * The part of a profile that counts as 100%.
+ */
+export type Zoom = {
+/**
+ * A base name or a full path.
+ */
+dso?: string,
+/**
+ * A thread id or a name.
+ */
+thread?: string, };
+
+export type Status = { state: State,
+/**
+ * For a status bar.
+ */
+text: string,
+/**
+ * For its tooltip, in several lines.
+ */
+detail: string, profile?: LoadedProfile,
+/**
+ * The recording that hints are compared with.
+ */
+baseline?: string, hints: boolean, warnings: Array<Failure>,
+/**
+ * Why the last load that no request asked for failed.
+ */
+failure?: Failure, };
+
+export type State = "empty" | "loading" | "ready" | "recording" | "live";
+
+export type LoadedProfile = { path: string, source: string, metric: string,
+/**
+ * Completes "50% of …".
+ */
+metricLabel: string, samples: number, zoom: Zoom,
+/**
+ * The percentage that falls on members.
+ */
+attributed: number, };
+
+/**
+ * The `data` of a failed request's error.
+ */
+export type Failure = { kind: FailureKind,
+/**
+ * The cause and the next step.
+ */
+message: string, };
+
+export type FailureKind = "no-program" | "no-debug-info" | "binary-missing" | "binary-changed" | "not-a-profile" | "no-profile" | "perf-forbidden" | "no-hardware" | "valgrind-missing" | "valgrind-failed" | "no-process" | "no-samples" | "no-match" | "different-metrics" | "untrusted" | "busy" | "cancelled" | "other";
+
+export type Progress = { message: string, percentage?: number, };
+
+export type LoadParams = {
+/**
+ * When absent, the newest recording at the workspace's roots.
+ */
+path?: string, };
+
+export type MetricParams = { metric: string, };
+
+export type Choices = { dsos: Array<Choice>, threads: Array<Choice>, metrics: Array<Choice>, };
+
+export type Choice = {
+/**
+ * What to send back in `fieldheat/zoom` or `fieldheat/metric`.
+ */
+value: string, label: string, detail: string, selected: boolean, };
+
+export type RecordSource = "auto" | "hardware" | "simulate" | "timer";
+
+export type RecordResult = { status: Status, exitCode?: number, message: string, };
+
+export type Sources = {
+/**
+ * What `auto` takes for a program that the server launches.
+ */
+auto: RecordSource | null, sources: Array<SourceOffer>, };
+
+export type SourceOffer = { source: RecordSource, available: boolean, detail: string, };
+
+export type Output = { stream: Stream, text: string, };
+
+/**
+ * The program's own output, both streams of it, is `stdout`; the recorder's notes are `stderr`.
+ */
+export type Stream = "stdout" | "stderr";
+
+/**
+ * LSP's position: from 0, in UTF-16 units.
+ */
+export type Position = { line: number, character: number, };
+
+export type Range = { start: Position, end: Position, };
+
+export type Location = { uri: string, range: Range, };
+
+/**
+ * The `data` of an inlay hint.
+ */
+export type HintData = { kind: HintKind,
+/**
+ * 0 for under 1%, then 1 to 4 from 1%, 5%, 15% and 30%.
+ */
+heat: number, share: number,
+/**
+ * The source no longer matches the profiled build.
+ */
+stale: boolean,
+/**
+ * Too few samples to trust the figure.
+ */
+uncertain: boolean,
+/**
+ * Where a hover gives the details.
+ */
+anchor: Position, typeName?: string, member?: string, };
+
+export type HintKind = "member" | "type" | "line" | "branch";
+
+/**
+ * A row of a tree or a list.
+ */
+export type Node = { label: string, detail: string, tooltip: string, share: number, heat: number,
+/**
+ * Absent when the source is not found.
+ */
+location?: Location, typeName?: string,
+/**
+ * Tells apart types of one name, within one profile.
+ */
+typeId?: number, member?: string, children: Array<Node>, };
+
+/**
+ * A type or member, by name or else by what stands at a position.
+ */
+export type Subject = { typeName?: string, typeId?: number, member?: string, uri?: string, position?: Position, };
+
+export type LimitParams = { limit?: number, };
+
+export type HotTypes = { types: Array<Node>,
+/**
+ * Its children are the causes.
+ */
+unattributed: Node, };
+
+/**
+ * Source lines, hottest first.
+ */
+export type Sites = { title: string, sites: Array<Node>, };
+
+export type Layout = { typeName: string, title: string, svg: string, text: string, notes: Array<string>, location?: Location, };
+
+export type Comparison = { title: string,
+/**
+ * A table, for a fixed-width font.
+ */
+text: string, types: Array<Node>, };
