@@ -1,0 +1,133 @@
+//! What a recording says about itself: everything but the samples.
+
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Debug, Default)]
+pub struct Info {
+    pub format: Format,
+    pub events: Vec<Event>,
+    /// Includes modules that have no samples.
+    pub modules: Vec<Module>,
+    /// The latest name of each thread. A sampled thread may be absent.
+    pub threads: FxHashMap<u32, String>,
+    /// Sample records in the file; for Callgrind, data accesses.
+    pub samples: u64,
+    pub lost: u64,
+    /// As `uname -m` prints it.
+    pub architecture: Option<String>,
+    pub cpu: Option<String>,
+    pub command: Option<String>,
+    /// The NUMA node of each CPU; empty when unknown.
+    pub cpu_nodes: Vec<u32>,
+    /// The simulated cache geometry, in words.
+    pub caches: Option<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    #[default]
+    Perf,
+    Callgrind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EventId(pub u32);
+
+impl EventId {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// Without the core type, so the two halves of a hybrid CPU's event share it.
+    pub name: String,
+    /// As perf prints it.
+    pub full_name: String,
+    pub kind: EventKind,
+    pub samples: u64,
+    /// Set when the hardware kept only slow loads, which leaves no miss rate to report.
+    /// The threshold is in cycles, and 0 for a filter by cache level.
+    pub min_latency: Option<u64>,
+    pub has_weight: bool,
+    pub has_address: bool,
+    pub has_registers: bool,
+    pub branches: Branches,
+}
+
+/// What an event's samples may claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum EventKind {
+    /// PEBS loads or stores, or IBS: samples say where their data came from.
+    Memory,
+    /// The period is CPU time in nanoseconds.
+    Timer,
+    Simulated,
+    /// This and the next two count misses themselves, one per unit of period.
+    L1Misses,
+    LlcMisses,
+    TlbMisses,
+    PageFaults,
+    /// Present only to make other events work.
+    Auxiliary,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Branches {
+    None,
+    History,
+    /// The branch hardware kept a call stack. That is no history, and no entry is delivered.
+    CallStack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ModuleId(pub u32);
+
+impl ModuleId {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Module {
+    pub path: String,
+    /// perf.data holds at most the first 20 bytes.
+    pub build_id: Option<Vec<u8>>,
+    pub kind: ModuleKind,
+}
+
+impl Module {
+    /// The path's last component.
+    pub fn name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or(&self.path)
+    }
+}
+
+/// Says what [`Location::offset`] means in a module.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum ModuleKind {
+    /// An offset in the file.
+    File,
+    /// The link address, as objdump prints it.
+    Linked,
+    /// The wrapping distance from the symbol `anchor`, which KASLR does not change.
+    Kernel { anchor: String },
+    /// The distance from the start of the module's mapping.
+    KernelModule,
+    /// The runtime address, as in `perf-PID.map`.
+    Jit { pid: u32 },
+    /// There is no file to look in, as for `[vdso]`.
+    Special,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location {
+    pub module: ModuleId,
+    pub offset: u64,
+}

@@ -1,0 +1,25 @@
+//! Recordings (perf.data, Callgrind) as one stream of samples, each placed in its module.
+//!
+//! Opening a recording skims it for everything but the samples. The samples are then streamed
+//! through a small buffer, so memory does not depend on their number. Nothing here reads DWARF.
+
+mod callgrind;
+mod data_source;
+mod error;
+mod info;
+mod jit;
+mod perf;
+mod recording;
+mod sample;
+mod storage;
+pub mod synthetic;
+
+pub use data_source::{DataSource, Hitm, Level};
+pub use error::Error;
+pub use info::{
+    Branches, Event, EventId, EventKind, Format, Info, Location, Module, ModuleId, ModuleKind,
+};
+pub use jit::JitSymbols;
+pub use perf::writer;
+pub use recording::{Follower, Part, Recording};
+pub use sample::{Branch, BranchType, Register, Sample, Simulated};

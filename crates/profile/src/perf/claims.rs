@@ -1,0 +1,214 @@
+//! Names an event, and decides from its attr, name and samples what it may claim to measure.
+
+use super::abi::{branch_request, event_type, field, flag};
+use super::attr::Attr;
+use super::events::RecordedEvent;
+use crate::{Branches, Event, EventKind};
+
+const HARDWARE_NAMES: [&str; 10] = [
+    "cycles",
+    "instructions",
+    "cache-references",
+    "cache-misses",
+    "branches",
+    "branch-misses",
+    "bus-cycles",
+    "stalled-cycles-frontend",
+    "stalled-cycles-backend",
+    "ref-cycles",
+];
+const SOFTWARE_NAMES: [&str; 10] = [
+    "cpu-clock",
+    "task-clock",
+    "page-faults",
+    "context-switches",
+    "cpu-migrations",
+    "minor-faults",
+    "major-faults",
+    "alignment-faults",
+    "emulation-faults",
+    "dummy",
+];
+const CACHE_NAMES: [&str; 7] = [
+    "L1-dcache",
+    "L1-icache",
+    "LLC",
+    "dTLB",
+    "iTLB",
+    "branch",
+    "node",
+];
+const INTEL_LOAD_LATENCY_CONFIGS: [u64; 3] = [0x100b, 0x01cd, 0x05d0];
+const INTEL_LOADS_AUX_CONFIG: u64 = 0x8203;
+const IBS_L3_MISSES_ONLY: u64 = 1 << 16;
+
+/// While a recording is `growing`, its first samples may not be typical of the rest.
+pub(crate) fn describe(event: &RecordedEvent, x86: bool, growing: bool) -> Event {
+    let attr = &event.attr;
+    let full_name = event.name.clone().unwrap_or_else(|| default_name(attr));
+    let name = without_core_type(&full_name);
+    let lower = name.to_ascii_lowercase();
+    let kind = kind_of(event, &lower, growing);
+    let branches = if !attr.has(field::BRANCH_STACK) {
+        Branches::None
+    } else if attr.branch_request & branch_request::CALL_STACK != 0 {
+        Branches::CallStack
+    } else {
+        Branches::History
+    };
+    Event {
+        kind,
+        samples: event.samples + event.readings,
+        min_latency: min_latency(attr, &lower).filter(|_| kind == EventKind::Memory),
+        has_weight: attr.has(field::WEIGHT | field::WEIGHT_STRUCT),
+        has_address: attr.has(field::ADDR),
+        has_registers: x86 && registers_precede_ip(attr, &lower),
+        branches,
+        name,
+        full_name,
+    }
+}
+
+fn kind_of(event: &RecordedEvent, name: &str, growing: bool) -> EventKind {
+    let attr = &event.attr;
+    let core_pmu = !matches!(attr.kind, event_type::HARDWARE..=event_type::HW_CACHE);
+    if name.contains("mem-loads-aux") || (core_pmu && attr.config == INTEL_LOADS_AUX_CONFIG) {
+        return EventKind::Auxiliary;
+    }
+    // A count read at another event's sample was not caused by that sample's instruction.
+    if event.samples == 0 && event.readings > 0 {
+        return EventKind::Other;
+    }
+    if is_memory_profile(event, name, growing) {
+        return EventKind::Memory;
+    }
+    // On hybrid CPUs the high half of a generic event's config names the core type.
+    match (attr.kind, attr.config as u32) {
+        (event_type::SOFTWARE, 0 | 1) => EventKind::Timer,
+        (event_type::SOFTWARE, 2 | 5 | 6) => EventKind::PageFaults,
+        (event_type::SOFTWARE, 9) => EventKind::Auxiliary,
+        (event_type::HARDWARE, 3) => EventKind::LlcMisses,
+        (event_type::HW_CACHE, config) => match config.to_le_bytes() {
+            [0, _, 1, _] => EventKind::L1Misses,
+            [2, _, 1, _] => EventKind::LlcMisses,
+            [3, _, 1, _] => EventKind::TlbMisses,
+            _ => EventKind::Other,
+        },
+        _ if core_pmu => misses_named(name),
+        _ => EventKind::Other,
+    }
+}
+
+fn is_memory_profile(event: &RecordedEvent, name: &str, growing: bool) -> bool {
+    let attr = &event.attr;
+    // `--call-graph dwarf` asks for DATA_SRC too, and AMD's precise cycles then fill it in.
+    let for_unwinding = attr.kind == event_type::HARDWARE
+        && attr.has(field::STACK_USER)
+        && !attr.has(field::WEIGHT | field::WEIGHT_STRUCT);
+    let by_name = name.contains("mem-loads")
+        || name.contains("mem-stores")
+        || (name.contains("ibs_op") && growing);
+    attr.has(field::DATA_SRC) && !for_unwinding && (event.tells_of_caches || by_name)
+}
+
+/// Knows the vendors' events that count data misses one by one, and not the cycles they cost.
+fn misses_named(name: &str) -> EventKind {
+    let any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    let retired = any(&["mem_load_", "mem_inst_retired", "mem_uops_retired"]);
+    if (retired && any(&["stlb_miss", "dtlb_miss"])) || any(&["dtlb-load-misses", "dtlb_walk"]) {
+        EventKind::TlbMisses
+    } else if (retired && any(&[".l3_miss", ".llc_miss"]))
+        || any(&["cache-misses", "llc-load-misses", "longest_lat_cache.miss"])
+        || any(&["ll_cache_miss"])
+    {
+        EventKind::LlcMisses
+    } else if (retired && any(&[".l1_miss"]))
+        || any(&[
+            "l1-dcache-load-misses",
+            "l1d.replacement",
+            "l1d_cache_refill",
+        ])
+    {
+        EventKind::L1Misses
+    } else {
+        EventKind::Other
+    }
+}
+
+fn min_latency(attr: &Attr, name: &str) -> Option<u64> {
+    if name.contains("ibs_op") {
+        let threshold = attr.config1 & 0xfff;
+        return (threshold != 0 || attr.config & IBS_L3_MISSES_ONLY != 0).then_some(threshold);
+    }
+    (INTEL_LOAD_LATENCY_CONFIGS.contains(&(attr.config & 0xffff))).then_some(attr.config1 & 0xffff)
+}
+
+/// PEBS saves the registers after the instruction has run, and IBS at some later interrupt.
+fn registers_precede_ip(attr: &Attr, name: &str) -> bool {
+    let precise = attr.flags & flag::PRECISE_IP != 0 || name.contains("ibs_");
+    attr.has(field::REGS_USER | field::REGS_INTR) && (attr.kind == event_type::SOFTWARE || !precise)
+}
+
+/// `cpu_atom/cycles/P` becomes `cycles:P`.
+fn without_core_type(name: &str) -> String {
+    let parts = name.split_once('/').and_then(|(pmu, rest)| {
+        let one_of_several = pmu.starts_with("cpu_") || pmu.starts_with("armv");
+        rest.rsplit_once('/').filter(|_| one_of_several)
+    });
+    match parts {
+        Some((event, "")) => event.to_owned(),
+        Some((event, modifiers)) => format!("{event}:{}", modifiers.trim_start_matches(':')),
+        None => name.to_owned(),
+    }
+}
+
+/// The name of an event whose file has none for it, as when perf was killed.
+fn default_name(attr: &Attr) -> String {
+    let config = attr.config as u32;
+    let listed = |names: &[&str]| names.get(config as usize).map(|&name| name.to_owned());
+    let known = match attr.kind {
+        event_type::HARDWARE => listed(&HARDWARE_NAMES),
+        event_type::SOFTWARE => listed(&SOFTWARE_NAMES),
+        event_type::HW_CACHE => cache_event_name(config),
+        event_type::RAW => Some(format!("r{:x}", attr.config)),
+        _ => None,
+    };
+    known.unwrap_or_else(|| format!("type{}/config={:#x}/", attr.kind, attr.config))
+}
+
+fn cache_event_name(config: u32) -> Option<String> {
+    let [cache, operation, result, _] = config.to_le_bytes().map(usize::from);
+    let operations = [
+        ["loads", "load-misses"],
+        ["stores", "store-misses"],
+        ["prefetches", "prefetch-misses"],
+    ];
+    let counted = operations.get(operation)?.get(result)?;
+    Some(format!("{}-{counted}", CACHE_NAMES.get(cache)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_core_types_share_a_name() {
+        assert_eq!(without_core_type("cpu_core/cycles:ppp/"), "cycles:ppp");
+        assert_eq!(without_core_type("cpu_atom/mem-stores/P"), "mem-stores:P");
+        assert_eq!(without_core_type("ibs_op//"), "ibs_op//");
+    }
+
+    #[test]
+    fn only_counts_of_data_misses_are_called_misses() {
+        for (name, kind) in [
+            ("mem_load_retired.l3_miss:pp", EventKind::LlcMisses),
+            ("mem_load_uops_retired.l1_miss", EventKind::L1Misses),
+            ("mem_inst_retired.stlb_miss_loads", EventKind::TlbMisses),
+            ("cycle_activity.stalls_l3_miss", EventKind::Other),
+            ("frontend_retired.l1i_miss", EventKind::Other),
+            ("br_misp_retired.all_branches", EventKind::Other),
+        ] {
+            assert_eq!(misses_named(name), kind, "{name}");
+        }
+    }
+}

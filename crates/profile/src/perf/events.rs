@@ -1,0 +1,101 @@
+//! A file's events, and which of them a record belongs to.
+
+use rustc_hash::FxHashMap;
+
+use super::attr::Attr;
+use super::cursor::word;
+use super::framing::Record;
+use crate::error::Fault;
+
+const MAX_EVENTS: usize = 1 << 16;
+const MAX_IDS: usize = 1 << 23;
+
+pub(crate) struct RecordedEvent {
+    pub(crate) attr: Attr,
+    pub(crate) name: Option<String>,
+    /// Its own sample records.
+    pub(crate) samples: u64,
+    /// Samples of its group's leader at which its count had grown.
+    pub(crate) readings: u64,
+    /// Some sample said which cache it hit or missed.
+    pub(crate) tells_of_caches: bool,
+    /// A sample shorter than this is damaged.
+    pub(crate) min_sample_size: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct EventTable {
+    pub(crate) list: Vec<RecordedEvent>,
+    by_id: FxHashMap<u64, u32>,
+    ids_seen: usize,
+    /// Where samples hold their id, when there is more than one event to tell apart.
+    id_offset: Option<usize>,
+    /// Some records have no time, so only their position in the file orders them.
+    untimed: bool,
+}
+
+impl EventTable {
+    pub(crate) fn add(&mut self, attr: Attr, ids: &[u8]) -> Result<(), Fault> {
+        self.ids_seen += ids.len() / 8;
+        if self.list.len() >= MAX_EVENTS || self.ids_seen > MAX_IDS {
+            return Err(Fault::Unsupported(format!(
+                "it has over {MAX_EVENTS} events or {MAX_IDS} event ids; record fewer events"
+            )));
+        }
+        let index = self.list.len() as u32;
+        let ids = ids.chunks_exact(8).filter_map(|id| word(id, 0));
+        self.by_id.extend(ids.map(|id| (id, index)));
+        // perf accepts a set of events only if they agree on where the id is.
+        self.id_offset = (self.list.first()).and_then(|first| first.attr.id_offset_in_sample());
+        self.untimed |= !attr.times_every_record();
+        self.list.push(RecordedEvent {
+            min_sample_size: attr.fixed_sample_size(),
+            attr,
+            name: None,
+            samples: 0,
+            readings: 0,
+            tells_of_caches: false,
+        });
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn with_id(&self, id: u64) -> Option<usize> {
+        self.by_id.get(&id).map(|&index| index as usize)
+    }
+
+    /// The event of a sample record; `None` if it has none or is too short for it.
+    #[inline]
+    pub(crate) fn of_sample(&self, body: &[u8]) -> Option<usize> {
+        let index = match self.id_offset {
+            Some(offset) => {
+                let id = word(body, offset)?;
+                // Records that perf makes up itself have id 0.
+                self.with_id(id).or((id == 0).then_some(0))?
+            }
+            None => 0,
+        };
+        (body.len() >= self.list.get(index)?.min_sample_size).then_some(index)
+    }
+
+    /// A sample's place in the order of all records.
+    #[inline]
+    pub(crate) fn moment_of_sample(&self, record: Record<'_>, time: u64) -> u64 {
+        if self.untimed { record.offset } else { time }
+    }
+
+    /// The same for the kernel's other records.
+    pub(crate) fn moment_of(&self, record: Record<'_>) -> u64 {
+        if self.untimed {
+            return record.offset;
+        }
+        let from_end = |distance| word(record.body, record.body.len().checked_sub(distance)?);
+        let time = self.list.first().and_then(|first| {
+            let id = first.attr.id_offset_from_end().and_then(from_end);
+            let index = id.and_then(|id| self.with_id(id)).unwrap_or(0);
+            from_end(self.list[index].attr.time_offset_from_end())
+        });
+        // perf stamps some of its own records with -1 for "no time".
+        time.filter(|&time| time != u64::MAX).unwrap_or(0)
+    }
+}

@@ -1,0 +1,108 @@
+//! The optional facts that perf stores after the records, or in pipe mode among them.
+
+use super::abi::{RECORD_HEADER_SIZE, feature};
+use super::cursor::{Cursor, word};
+use super::events::EventTable;
+use super::framing::Record;
+use super::modules::ModuleTable;
+use crate::Info;
+use crate::error::Fault;
+
+pub(crate) const USED: [u32; 6] = [
+    feature::BUILD_ID,
+    feature::ARCH,
+    feature::CPU_DESCRIPTION,
+    feature::COMMAND_LINE,
+    feature::EVENT_DESCRIPTIONS,
+    feature::NUMA_TOPOLOGY,
+];
+const MAX_CPUS: usize = 1 << 14;
+const MAX_NODES: u32 = 1 << 10;
+const MAX_ARGUMENTS: u32 = 1 << 12;
+
+/// Takes what is whole from one feature's bytes.
+pub(crate) fn apply(
+    id: u32,
+    bytes: &[u8],
+    info: &mut Info,
+    events: &mut EventTable,
+    modules: &mut ModuleTable,
+) -> Result<(), Fault> {
+    let mut bytes = Cursor(bytes);
+    match id {
+        feature::BUILD_ID => {
+            while let Some(entry) = build_id_entry(&mut bytes) {
+                modules.add_build_id(entry)?;
+            }
+        }
+        feature::ARCH => info.architecture = bytes.string().filter(|it| !it.is_empty()),
+        feature::CPU_DESCRIPTION => info.cpu = bytes.string().filter(|it| !it.is_empty()),
+        feature::COMMAND_LINE => info.command = command_line(bytes),
+        feature::EVENT_DESCRIPTIONS => _ = name_events(bytes, events),
+        feature::NUMA_TOPOLOGY => info.cpu_nodes = cpu_nodes(bytes).unwrap_or_default(),
+        _ => {}
+    }
+    Ok(())
+}
+
+/// These have a record's header, but perf leaves its type at 0.
+fn build_id_entry<'a>(bytes: &mut Cursor<'a>) -> Option<Record<'a>> {
+    let header = bytes.u64()?;
+    Some(Record {
+        kind: header as u32,
+        misc: (header >> 32) as u16,
+        body: bytes.bytes((header >> 48).checked_sub(RECORD_HEADER_SIZE as u64)?)?,
+        offset: 0,
+    })
+}
+
+fn command_line(mut bytes: Cursor<'_>) -> Option<String> {
+    let count = bytes.u32()?.min(MAX_ARGUMENTS);
+    let arguments: Vec<_> = (0..count).map_while(|_| bytes.string()).collect();
+    (!arguments.is_empty()).then(|| arguments.join(" "))
+}
+
+fn name_events(mut bytes: Cursor<'_>, events: &mut EventTable) -> Option<()> {
+    let (count, attr_size) = (bytes.u32()?, bytes.u32()?);
+    for position in 0..count as usize {
+        bytes.bytes(attr_size.into())?;
+        let id_count = bytes.u32()?;
+        let name = bytes.string()?;
+        let ids = bytes.words(id_count.into())?;
+        let index = word(ids, 0).and_then(|id| events.with_id(id));
+        if let Some(event) = events.list.get_mut(index.unwrap_or(position))
+            && !name.is_empty()
+        {
+            event.name = Some(name);
+        }
+    }
+    Some(())
+}
+
+fn cpu_nodes(mut bytes: Cursor<'_>) -> Option<Vec<u32>> {
+    let mut nodes = Vec::new();
+    for _ in 0..bytes.u32()?.min(MAX_NODES) {
+        let node = bytes.u32()?;
+        let _memory_total_and_free = bytes.words(2)?;
+        for cpu in parse_cpu_list(&bytes.string()?)? {
+            let cpu = cpu as usize;
+            nodes.resize(nodes.len().max(cpu + 1), 0);
+            nodes[cpu] = node;
+        }
+    }
+    Some(nodes)
+}
+
+/// Reads the kernel's notation for a set of CPUs, such as `0-3,8`.
+pub fn parse_cpu_list(list: &str) -> Option<Vec<u32>> {
+    let mut cpus = Vec::new();
+    for part in list.trim().split(',').filter(|part| !part.is_empty()) {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        let (first, last): (u32, u32) = (first.parse().ok()?, last.parse().ok()?);
+        if last as usize >= MAX_CPUS || cpus.len() > MAX_CPUS {
+            return None;
+        }
+        cpus.extend(first..=last);
+    }
+    Some(cpus)
+}

@@ -1,0 +1,120 @@
+//! A perf.data file's header: where its events, records and feature sections lie.
+
+use super::abi::{FILE_HEADER_SIZE, MAGIC, PIPE_HEADER_SIZE};
+use super::attr::{self, Attr};
+use super::cursor::{Cursor, word};
+use super::events::EventTable;
+use crate::error::Fault;
+use crate::storage::Storage;
+
+const SWAPPED_MAGIC: &[u8; 8] = b"2ELIFREP";
+const VERSION_1_MAGIC: &[u8; 8] = b"PERFFILE";
+const SECTION_SIZE: u64 = 16;
+const MAX_SECTION_BYTES: u64 = 64 << 20;
+
+pub(crate) fn recognises(head: &[u8]) -> bool {
+    [MAGIC, SWAPPED_MAGIC, VERSION_1_MAGIC]
+        .iter()
+        .any(|magic| head.starts_with(*magic))
+}
+
+#[derive(Default)]
+pub(crate) struct Header {
+    /// In pipe mode the records hold everything, and run to the end of the file.
+    pub(crate) pipe: bool,
+    pub(crate) data_start: u64,
+    /// `None` in pipe mode, and until the recorder has finished.
+    pub(crate) data_end: Option<u64>,
+    /// The first 64 feature bits; we read none beyond them.
+    pub(crate) features: u64,
+    attr_size: u64,
+    attrs_start: u64,
+    attrs_size: u64,
+}
+
+impl Header {
+    pub(crate) fn read(storage: &Storage) -> Result<Header, Fault> {
+        let bytes = storage.bytes_at(0, FILE_HEADER_SIZE)?;
+        let unsupported = |cause: &str| Err(Fault::Unsupported(cause.to_owned()));
+        if bytes.starts_with(SWAPPED_MAGIC) {
+            return unsupported("it was recorded on a big-endian machine; use `perf report`");
+        }
+        if bytes.starts_with(VERSION_1_MAGIC) {
+            return unsupported("it is from a perf older than 3.3; record it with a newer one");
+        }
+        if !bytes.starts_with(MAGIC) {
+            return Err(Fault::NotAProfile("it has no perf.data header".to_owned()));
+        }
+        Header::parse(&bytes).ok_or_else(|| Fault::Damaged("its header is cut short".to_owned()))
+    }
+
+    fn parse(bytes: &[u8]) -> Option<Header> {
+        if word(bytes, 8)? == PIPE_HEADER_SIZE {
+            return Some(Header {
+                pipe: true,
+                data_start: PIPE_HEADER_SIZE,
+                ..Header::default()
+            });
+        }
+        let (data_start, data_size) = (word(bytes, 40)?, word(bytes, 48)?);
+        Some(Header {
+            pipe: false,
+            data_start,
+            data_end: (data_size != 0).then(|| data_start.saturating_add(data_size)),
+            features: word(bytes, 72)?,
+            attr_size: word(bytes, 16)?,
+            attrs_start: word(bytes, 24)?,
+            attrs_size: word(bytes, 32)?,
+        })
+    }
+
+    pub(crate) fn read_events(&self, storage: &Storage) -> Result<EventTable, Fault> {
+        let mut events = EventTable::default();
+        if self.pipe {
+            return Ok(events);
+        }
+        let damaged = || Fault::Damaged("its list of events is missing or cut short".to_owned());
+        let table = section(storage, self.attrs_start, self.attrs_size)?.ok_or_else(damaged)?;
+        let plausible = attr::MIN_SIZE as u64 + SECTION_SIZE..=self.attrs_size;
+        if !plausible.contains(&self.attr_size) {
+            return Err(damaged());
+        }
+        for entry in table.chunks_exact(self.attr_size as usize) {
+            let (attr, ids) = entry.split_at(entry.len() - SECTION_SIZE as usize);
+            let ids = pointed_to(storage, ids)?.ok_or_else(damaged)?;
+            events.add(Attr::parse(attr), &ids)?;
+        }
+        Ok(events)
+    }
+
+    /// The section of a feature whose bit is set; `None` if the file ends before it does.
+    pub(crate) fn read_feature(
+        &self,
+        storage: &Storage,
+        id: u32,
+    ) -> Result<Option<Vec<u8>>, Fault> {
+        let Some(table) = self.data_end else {
+            return Ok(None);
+        };
+        let index = u64::from((self.features & ((1 << id) - 1)).count_ones());
+        let entry = storage.bytes_at(table.saturating_add(index * SECTION_SIZE), SECTION_SIZE)?;
+        pointed_to(storage, &entry)
+    }
+}
+
+/// The bytes that an (offset, size) pair names.
+fn pointed_to(storage: &Storage, pair: &[u8]) -> Result<Option<Vec<u8>>, Fault> {
+    let mut pair = Cursor(pair);
+    match (pair.u64(), pair.u64()) {
+        (Some(offset), Some(size)) => section(storage, offset, size),
+        _ => Ok(None),
+    }
+}
+
+fn section(storage: &Storage, offset: u64, size: u64) -> Result<Option<Vec<u8>>, Fault> {
+    if size > MAX_SECTION_BYTES {
+        return Ok(None);
+    }
+    let bytes = storage.bytes_at(offset, size)?;
+    Ok((bytes.len() as u64 == size).then_some(bytes))
+}

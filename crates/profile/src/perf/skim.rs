@@ -1,0 +1,276 @@
+//! The first pass: learns from each record everything but what the samples say.
+
+use std::ops::Range;
+
+use super::abi::{EVENT_UPDATE_NAME, field, misc, read_format, record};
+use super::attr::{self, Attr};
+use super::cursor::{Cursor, text, word};
+use super::decode::{GroupCounters, decode};
+use super::events::EventTable;
+use super::framing::Record;
+use super::modules::{MapRecord, ModuleTable};
+use super::spaces::{AddressSpaces, Target};
+use super::{claims, features};
+use crate::error::Fault;
+use crate::{EventId, Info, Sample};
+
+const MAX_CHANGES: usize = 1 << 22;
+const MAX_THREAD_NAME_BYTES: usize = 64;
+
+/// Something that must be applied in order of time, not of position in the file.
+enum Change {
+    Map {
+        pid: Option<u32>,
+        range: Range<u64>,
+        target: Target,
+    },
+    Name {
+        pid: u32,
+        tid: u32,
+        name: Box<str>,
+        exec: bool,
+    },
+    Fork {
+        pid: u32,
+        tid: u32,
+        parent_pid: u32,
+        parent_tid: u32,
+        /// False when perf made the record up for a process that was already running.
+        copies_memory: bool,
+    },
+}
+
+#[derive(Default)]
+pub(crate) struct Skim {
+    pub(crate) events: EventTable,
+    pub(crate) modules: ModuleTable,
+    pub(crate) spaces: AddressSpaces,
+    changes: Vec<(u64, Change)>,
+    group_counters: GroupCounters,
+    unreadable_samples: u64,
+    lost_from_buffers: u64,
+    lost_by_events: u64,
+    trace_kind: Option<u32>,
+    has_trace_data: bool,
+}
+
+impl Skim {
+    pub(crate) fn new(events: EventTable) -> Skim {
+        Skim {
+            events,
+            ..Skim::default()
+        }
+    }
+
+    #[inline]
+    pub(crate) fn take(&mut self, record: Record<'_>, info: &mut Info) -> Result<(), Fault> {
+        if record.kind != record::SAMPLE {
+            return self.take_other(record, info);
+        }
+        let Some(index) = self.events.of_sample(record.body) else {
+            self.unreadable_samples += 1;
+            return Ok(());
+        };
+        let event = &mut self.events.list[index];
+        event.samples += 1;
+        if event.attr.has(field::READ)
+            || (event.attr.has(field::DATA_SRC) && !event.tells_of_caches)
+        {
+            self.inspect_sample(index, record.body);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn inspect_sample(&mut self, index: usize, body: &[u8]) {
+        let attr = &self.events.list[index].attr;
+        let (mut sample, mut counts) = (Sample::blank(EventId(0)), &[][..]);
+        decode(attr, body, &mut sample, &mut counts);
+        let mut grown = Vec::new();
+        let note = |member, _| grown.push(member);
+        (self.group_counters).advance(&self.events, attr, sample.tid, counts, note);
+        for member in grown.into_iter().filter(|&member| member != index) {
+            self.events.list[member].readings += 1;
+        }
+        self.events.list[index].tells_of_caches |=
+            sample.source.is_some_and(|source| source.tells_of_caches());
+    }
+
+    #[inline(never)]
+    fn take_other(&mut self, record: Record<'_>, info: &mut Info) -> Result<(), Fault> {
+        let body = record.body;
+        let count = |offset| word(body, offset).unwrap_or(0);
+        match record.kind {
+            record::MMAP | record::MMAP2 | record::COMM | record::FORK => {
+                if let Some(change) = self.change_in(record)? {
+                    if self.changes.len() >= MAX_CHANGES {
+                        return Err(Fault::over_limit("it has millions of mappings and threads"));
+                    }
+                    self.changes.push((self.events.moment_of(record), change));
+                }
+            }
+            record::LOST => {
+                self.lost_from_buffers = self.lost_from_buffers.saturating_add(count(8))
+            }
+            record::LOST_SAMPLES if record.misc & misc::LOST_TO_FILTER == 0 => {
+                self.lost_by_events = self.lost_by_events.saturating_add(count(0));
+            }
+            record::ATTR => {
+                let size = ((count(0) >> 32) as usize).max(attr::MIN_SIZE);
+                if let Some((attr, ids)) = body.split_at_checked(size) {
+                    self.events.add(Attr::parse(attr), ids)?;
+                }
+            }
+            record::EVENT_UPDATE if count(0) == EVENT_UPDATE_NAME => {
+                if let (Some(index), Some(name)) = (self.events.with_id(count(8)), body.get(16..)) {
+                    self.events.list[index].name = Some(text(name));
+                }
+            }
+            record::FEATURE => {
+                let bytes = body.get(8..).unwrap_or_default();
+                self.take_feature(count(0) as u32, bytes, info)?;
+            }
+            record::BUILD_ID => self.modules.add_build_id(record)?,
+            record::AUXTRACE_INFO => self.trace_kind = Some(count(0) as u32),
+            record::AUXTRACE => self.has_trace_data = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(crate) fn take_feature(
+        &mut self,
+        id: u32,
+        bytes: &[u8],
+        info: &mut Info,
+    ) -> Result<(), Fault> {
+        features::apply(id, bytes, info, &mut self.events, &mut self.modules)
+    }
+
+    fn change_in(&mut self, record: Record<'_>) -> Result<Option<Change>, Fault> {
+        if matches!(record.kind, record::COMM | record::FORK) {
+            return Ok(task_change(record));
+        }
+        let map = MapRecord::parse(record).filter(|map| map.executable && !record.is_from_guest());
+        let Some(map) = map else {
+            return Ok(None);
+        };
+        let pid = (!map.kernel).then_some(map.pid);
+        let (range, target) = self.modules.add(map)?;
+        Ok(Some(Change::Map { pid, range, target }))
+    }
+
+    /// Applies the records taken so far, and brings `info` up to date. Replaces its warnings.
+    pub(crate) fn settle(&mut self, info: &mut Info, growing: bool) -> Result<(), Fault> {
+        let mut changes = std::mem::take(&mut self.changes);
+        changes.sort_by_key(|&(moment, _)| moment);
+        for (moment, change) in changes {
+            self.apply(moment, change, info)?;
+        }
+        self.modules.publish(&mut info.modules);
+        let x86 = (info.architecture.as_deref()).is_none_or(|name| name == "x86_64");
+        let events = self.events.list.iter();
+        info.events = (events.clone().map(|it| claims::describe(it, x86, growing))).collect();
+        info.samples = events.clone().map(|it| it.samples).sum::<u64>() + self.unreadable_samples;
+        // Since 6.0 perf ends a file with each event's own count of what the buffers dropped.
+        let counted_twice = { events }.any(|it| it.attr.read_format & read_format::LOST != 0);
+        info.lost = if counted_twice {
+            self.lost_from_buffers.max(self.lost_by_events)
+        } else {
+            self.lost_from_buffers.saturating_add(self.lost_by_events)
+        };
+        info.warnings = self.warnings(info);
+        Ok(())
+    }
+
+    fn apply(&mut self, moment: u64, change: Change, info: &mut Info) -> Result<(), Fault> {
+        match change {
+            Change::Map { pid, range, target } => self.spaces.map(pid, moment, range, target)?,
+            Change::Name {
+                pid,
+                tid,
+                name,
+                exec,
+            } => {
+                info.threads.insert(tid, name.into());
+                if exec {
+                    self.spaces.restart(pid, moment, None);
+                }
+            }
+            Change::Fork {
+                pid,
+                tid,
+                parent_pid,
+                parent_tid,
+                copies_memory,
+            } => {
+                // A made-up fork may follow the name that it must not replace.
+                let made_up = moment == 0 || !copies_memory;
+                if let Some(name) = info.threads.get(&parent_tid).cloned()
+                    && !(made_up && info.threads.contains_key(&tid))
+                {
+                    info.threads.insert(tid, name);
+                }
+                if pid != parent_pid && pid == tid && copies_memory {
+                    self.spaces.restart(pid, moment, Some(parent_pid));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn warnings(&self, info: &Info) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if info.lost > 0 {
+            let share = 100.0 * info.lost as f64 / (info.lost as f64 + info.samples as f64);
+            warnings.push(format!(
+                "{} samples ({share:.1}%) were lost while recording; record at a lower frequency to keep them",
+                info.lost
+            ));
+        }
+        if self.unreadable_samples > 0 {
+            warnings.push(format!(
+                "{} samples are damaged or belong to no event, and are left out",
+                self.unreadable_samples
+            ));
+        }
+        if self.has_trace_data {
+            warnings.push(trace_warning(self.trace_kind));
+        }
+        warnings
+    }
+}
+
+fn task_change(record: Record<'_>) -> Option<Change> {
+    let mut body = Cursor(record.body);
+    Some(if record.kind == record::COMM {
+        Change::Name {
+            pid: body.u32()?,
+            tid: body.u32()?,
+            name: text(&body.0[..body.0.len().min(MAX_THREAD_NAME_BYTES)]).into(),
+            exec: record.misc & misc::COMM_EXEC != 0,
+        }
+    } else {
+        Change::Fork {
+            pid: body.u32()?,
+            parent_pid: body.u32()?,
+            tid: body.u32()?,
+            parent_tid: body.u32()?,
+            copies_memory: record.misc & misc::FORK_EXEC == 0,
+        }
+    })
+}
+
+fn trace_warning(kind: Option<u32>) -> String {
+    let (trace, options) = match kind {
+        Some(1) => ("Intel PT", "i100usl"),
+        Some(2) => ("Intel BTS", "b"),
+        Some(3) => ("CoreSight", "i1000il"),
+        Some(4) => ("Arm SPE", "M"),
+        _ => ("hardware", "i"),
+    };
+    format!(
+        "decoding the {trace} trace in this recording is not supported, so only its ordinary samples count; \
+         `perf inject --itrace={options} -i FILE -o NEW` turns the trace into samples"
+    )
+}

@@ -1,0 +1,286 @@
+//! Writes perf.data that `perf report` opens, and that a [`Follower`](crate::Follower) can read
+//! at any point on the way.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
+
+use super::abi::{
+    EVENT_UPDATE_NAME, FILE_HEADER_SIZE, MAGIC, MAX_BUILD_ID_SIZE, PROT_EXEC, RECORD_HEADER_SIZE,
+    feature, field, misc, record,
+};
+use super::attr::Attr;
+pub use super::features::parse_cpu_list;
+
+const DATA_SIZE_OFFSET: u64 = 48;
+const FEATURE_BITS_OFFSET: u64 = 72;
+const PROT_READ: u32 = 1;
+const MAP_PRIVATE: u32 = 2;
+
+pub struct EventSpec {
+    pub name: String,
+    /// A `perf_event_attr`. Every event's has the same length.
+    pub attr: Vec<u8>,
+    /// The ids that its samples carry.
+    pub ids: Vec<u64>,
+}
+
+/// Executable memory.
+pub struct Mapping<'a> {
+    /// `None` for the kernel and its modules.
+    pub pid: Option<u32>,
+    pub start: u64,
+    pub len: u64,
+    pub file_offset: u64,
+    pub path: &'a [u8],
+    pub build_id: Option<&'a [u8]>,
+}
+
+/// The machine and the command, stored at the end of the file.
+#[derive(Default)]
+pub struct Provenance {
+    pub architecture: String,
+    pub kernel_release: String,
+    pub cpu: String,
+    /// One more than the highest CPU number.
+    pub cpu_count: u32,
+    /// Each NUMA node's number and its CPUs, as in `0-3,8`.
+    pub nodes: Vec<(u32, String)>,
+    pub command: Vec<String>,
+}
+
+pub struct Writer {
+    file: BufWriter<File>,
+    events: Vec<EventSpec>,
+    first_attr: Attr,
+    data_start: u64,
+    /// By path, with the processor mode.
+    build_ids: BTreeMap<Vec<u8>, (u16, Vec<u8>)>,
+}
+
+impl Writer {
+    /// Starts a recording of at least one event in an empty file.
+    pub fn new(file: File, events: Vec<EventSpec>) -> io::Result<Writer> {
+        let first = events.first().ok_or(io::ErrorKind::InvalidInput)?;
+        let (mut ids, mut attrs) = (Bytes::default(), Bytes::default());
+        for event in &events {
+            let place = [FILE_HEADER_SIZE + ids.len(), 8 * event.ids.len() as u64];
+            attrs.raw(&event.attr).words(&place);
+            ids.words(&event.ids);
+        }
+        let attrs_start = FILE_HEADER_SIZE + ids.len();
+        let data_start = attrs_start + attrs.len();
+        let attr_size = first.attr.len() as u64 + 16;
+        let mut head = Bytes::default();
+        head.raw(MAGIC).words(&[FILE_HEADER_SIZE, attr_size]);
+        // The size of the data and the feature bits stay 0 until the end.
+        head.words(&[attrs_start, attrs.len(), data_start]);
+        head.words(&[0; 7]).raw(&ids.0).raw(&attrs.0);
+        // The names come again as a feature, but a live or killed recording has none.
+        for event in &events {
+            if let Some(&id) = event.ids.first() {
+                let mut body = Bytes::default();
+                body.words(&[EVENT_UPDATE_NAME, id]);
+                head.record(record::EVENT_UPDATE, 0, body.padded(event.name.as_bytes()))?;
+            }
+        }
+        let mut file = BufWriter::with_capacity(1 << 18, file);
+        file.write_all(&head.0)?;
+        file.flush()?;
+        Ok(Writer {
+            file,
+            first_attr: Attr::parse(&first.attr),
+            events,
+            data_start,
+            build_ids: BTreeMap::new(),
+        })
+    }
+
+    /// Appends whole records, as the kernel wrote them.
+    pub fn records(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)
+    }
+
+    /// Names a thread from the start of the recording.
+    pub fn thread(&mut self, pid: u32, tid: u32, name: &[u8]) -> io::Result<()> {
+        let mut body = Bytes::default();
+        body.u32(pid).u32(tid).padded(name);
+        self.timeless_record(record::COMM, misc::USER, body)
+    }
+
+    /// Maps code from the start of the recording.
+    pub fn mapping(&mut self, mapping: &Mapping<'_>) -> io::Result<()> {
+        let mode = mapping.pid.map_or(misc::KERNEL, |_| misc::USER);
+        let mut body = Bytes::default();
+        body.u32(mapping.pid.unwrap_or(u32::MAX));
+        body.u32(mapping.pid.unwrap_or(0));
+        body.words(&[mapping.start, mapping.len, mapping.file_offset]);
+        body.raw(&mapping.build_id.map_or([0; 24], mapping_identity));
+        body.u32(PROT_READ | PROT_EXEC).u32(MAP_PRIVATE);
+        body.padded(mapping.path);
+        let mut flags = mode;
+        if let Some(build_id) = mapping.build_id {
+            flags |= misc::MMAP_BUILD_ID;
+            // The kernel's mapping has its anchor symbol after the name.
+            let name = match mapping.pid {
+                None => mapping.path.split_inclusive(|&it| it == b']').next(),
+                Some(_) => None,
+            };
+            let entry = (mode, build_id.to_vec());
+            (self.build_ids).insert(name.unwrap_or(mapping.path).to_vec(), entry);
+        }
+        self.timeless_record(record::MMAP2, flags, body)
+    }
+
+    /// Lists a program's or library's build id at the end of the file, where every perf looks.
+    pub fn list_build_id(&mut self, path: &[u8], build_id: &[u8]) {
+        (self.build_ids).insert(path.to_vec(), (misc::USER, build_id.to_vec()));
+    }
+
+    /// Notes samples that the kernel dropped without saying so in the buffer.
+    pub fn lost(&mut self, count: u64) -> io::Result<()> {
+        let mut body = Bytes::default();
+        body.words(&[count]);
+        self.timeless_record(record::LOST_SAMPLES, 0, body)
+    }
+
+    /// Marks that every buffer has been emptied once more, and flushes.
+    pub fn end_round(&mut self) -> io::Result<()> {
+        let mut round = Bytes::default();
+        round.record(record::FINISHED_ROUND, 0, &Bytes::default())?;
+        self.file.write_all(&round.0)?;
+        self.file.flush()
+    }
+
+    pub fn finish(mut self, provenance: &Provenance) -> io::Result<()> {
+        self.end_round()?;
+        let data_end = self.file.stream_position()?;
+        // First, so that a follower does not take what comes next for records.
+        self.patch(DATA_SIZE_OFFSET, data_end - self.data_start)?;
+        let features = self.features(provenance)?;
+        let mut table = Bytes::default();
+        let mut offset = data_end + 16 * features.len() as u64;
+        for bytes in features.values() {
+            table.words(&[offset, bytes.len()]);
+            offset += bytes.len();
+        }
+        self.file.seek(SeekFrom::Start(data_end))?;
+        for bytes in [&table].into_iter().chain(features.values()) {
+            self.file.write_all(&bytes.0)?;
+        }
+        self.patch(FEATURE_BITS_OFFSET, features.keys().map(|id| 1 << id).sum())
+    }
+
+    fn patch(&mut self, offset: u64, value: u64) -> io::Result<()> {
+        self.file.seek(SeekFrom::Start(offset))?;
+        self.file.write_all(&value.to_le_bytes())?;
+        self.file.flush()
+    }
+
+    /// Ends the record with the first event's trailer, all zeros: time 0 sorts before any sample.
+    fn timeless_record(&mut self, kind: u32, misc: u16, mut body: Bytes) -> io::Result<()> {
+        body.raw(&vec![0; self.first_attr.trailer_size()]);
+        let mut record = Bytes::default();
+        record.record(kind, misc, &body)?;
+        self.file.write_all(&record.0)
+    }
+
+    fn features(&self, provenance: &Provenance) -> io::Result<BTreeMap<u32, Bytes>> {
+        let mut features = BTreeMap::<u32, Bytes>::new();
+        let mut add = |id, fill: &dyn Fn(&mut Bytes)| fill(features.entry(id).or_default());
+        add(feature::ARCH, &|it| _ = it.string(&provenance.architecture));
+        add(feature::OS_RELEASE, &|it| {
+            _ = it.string(&provenance.kernel_release)
+        });
+        add(feature::CPU_DESCRIPTION, &|it| {
+            _ = it.string(&provenance.cpu)
+        });
+        add(feature::CPU_COUNT, &|it| {
+            it.u32(provenance.cpu_count).u32(provenance.cpu_count);
+        });
+        add(feature::COMMAND_LINE, &|it| {
+            it.u32(provenance.command.len() as u32);
+            for argument in &provenance.command {
+                it.string(argument);
+            }
+        });
+        add(feature::EVENT_DESCRIPTIONS, &|it| {
+            it.u32(self.events.len() as u32);
+            it.u32(self.events[0].attr.len() as u32);
+            for event in &self.events {
+                it.raw(&event.attr).u32(event.ids.len() as u32);
+                it.string(&event.name).words(&event.ids);
+            }
+        });
+        add(feature::NUMA_TOPOLOGY, &|it| {
+            it.u32(provenance.nodes.len() as u32);
+            for (node, cpus) in &provenance.nodes {
+                it.u32(*node).words(&[0, 0]).string(cpus);
+            }
+        });
+        let has_branches = |event: &EventSpec| Attr::parse(&event.attr).has(field::BRANCH_STACK);
+        if self.events.iter().all(has_branches) {
+            add(feature::BRANCH_STACK, &|_| {});
+        }
+        for (path, (mode, build_id)) in &self.build_ids {
+            let identity = mapping_identity(build_id);
+            let mut body = Bytes::default();
+            body.u32(u32::MAX).raw(&identity[4..]).raw(&identity[..4]);
+            let table = features.entry(feature::BUILD_ID).or_default();
+            table.record(0, mode | misc::BUILD_ID_SIZE, body.padded(path))?;
+        }
+        Ok(features)
+    }
+}
+
+/// The 24 bytes by which an MMAP2 record gives a build id: its size, padding, and the id itself.
+pub fn mapping_identity(build_id: &[u8]) -> [u8; 24] {
+    let size = build_id.len().min(MAX_BUILD_ID_SIZE);
+    let mut identity = [0; 24];
+    identity[0] = size as u8;
+    identity[4..4 + size].copy_from_slice(&build_id[..size]);
+    identity
+}
+
+#[derive(Default)]
+pub(crate) struct Bytes(pub(crate) Vec<u8>);
+
+impl Bytes {
+    fn len(&self) -> u64 {
+        self.0.len() as u64
+    }
+
+    fn raw(&mut self, bytes: &[u8]) -> &mut Bytes {
+        self.0.extend_from_slice(bytes);
+        self
+    }
+
+    fn u32(&mut self, value: u32) -> &mut Bytes {
+        self.raw(&value.to_le_bytes())
+    }
+
+    pub(crate) fn words(&mut self, words: &[u64]) -> &mut Bytes {
+        for word in words {
+            self.raw(&word.to_le_bytes());
+        }
+        self
+    }
+
+    /// Text with at least one NUL, in a multiple of 8 bytes.
+    fn padded(&mut self, text: &[u8]) -> &mut Bytes {
+        self.raw(text).raw(&[0; 8][text.len() % 8..])
+    }
+
+    fn string(&mut self, text: &str) -> &mut Bytes {
+        let length = (text.len() + 1).next_multiple_of(8);
+        self.u32(length as u32).padded(text.as_bytes())
+    }
+
+    pub(crate) fn record(&mut self, kind: u32, misc: u16, body: &Bytes) -> io::Result<()> {
+        let size = u16::try_from(RECORD_HEADER_SIZE + body.0.len())
+            .map_err(|_| io::Error::other("a record is over 64 KiB"))?;
+        self.u32(kind).raw(&misc.to_le_bytes());
+        self.raw(&size.to_le_bytes()).raw(&body.0);
+        Ok(())
+    }
+}

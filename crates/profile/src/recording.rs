@@ -1,0 +1,214 @@
+//! The two ways in: a finished recording of either format, and a perf.data that is still growing.
+
+use std::fs::File;
+use std::io::{self, BufReader, IsTerminal, Read};
+use std::path::Path;
+
+use crate::callgrind::{self, Simulation};
+use crate::error::Fault;
+use crate::perf::{self, PerfData, Span};
+use crate::storage::Storage;
+use crate::{Error, Format, Info, Sample};
+
+/// Enough of a file to tell its format.
+const HEAD_BYTES: u64 = 4096;
+
+pub struct Recording {
+    name: String,
+    contents: Contents,
+}
+
+enum Contents {
+    Perf(Box<PerfData>),
+    Callgrind(Box<Simulation>),
+}
+
+impl Recording {
+    /// Opens a file, a pipe, the folder that `perf record --threads` writes, or `-` for standard
+    /// input. The format is told by content.
+    pub fn open(path: &Path) -> Result<Recording, Error> {
+        if path == Path::new("-") {
+            return Recording::named("standard input".to_owned(), read_standard_input());
+        }
+        Recording::named(path.display().to_string(), read_path(path))
+    }
+
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Recording, Error> {
+        Recording::named("the recording".to_owned(), read(Storage::Memory(bytes)))
+    }
+
+    fn named(name: String, contents: Result<Contents, Fault>) -> Result<Recording, Error> {
+        let contents = contents.map_err(|fault| fault.in_file(&name))?;
+        Ok(Recording { name, contents })
+    }
+
+    pub fn info(&self) -> &Info {
+        match &self.contents {
+            Contents::Perf(data) => &data.info,
+            Contents::Callgrind(simulation) => &simulation.info,
+        }
+    }
+
+    /// Delivers every sample in file order, which is time order only within one CPU.
+    pub fn samples(&self, mut each: impl FnMut(&Sample<'_>)) -> Result<(), Error> {
+        (self.parts(1).iter()).try_for_each(|part| part.samples(&mut each))
+    }
+
+    /// Splits the samples into consecutive stretches that can be read side by side.
+    pub fn parts(&self, at_most: usize) -> Vec<Part<'_>> {
+        let part = |extent| Part {
+            name: &self.name,
+            extent,
+        };
+        match &self.contents {
+            Contents::Perf(data) => (data.split(at_most).into_iter())
+                .map(|spans| part(Extent::Perf(data, spans)))
+                .collect(),
+            Contents::Callgrind(simulation) => vec![part(Extent::Callgrind(simulation))],
+        }
+    }
+}
+
+/// A stretch of a recording's samples.
+pub struct Part<'a> {
+    name: &'a str,
+    extent: Extent<'a>,
+}
+
+enum Extent<'a> {
+    Perf(&'a PerfData, Vec<Span>),
+    Callgrind(&'a Simulation),
+}
+
+impl<'a> Part<'a> {
+    pub fn info(&self) -> &'a Info {
+        match self.extent {
+            Extent::Perf(data, _) => &data.info,
+            Extent::Callgrind(simulation) => &simulation.info,
+        }
+    }
+
+    /// How much of the file is left to read for this part.
+    pub fn bytes(&self) -> u64 {
+        match &self.extent {
+            Extent::Perf(_, spans) => spans.iter().map(Span::len).sum(),
+            Extent::Callgrind(_) => 0,
+        }
+    }
+
+    pub fn samples(&self, each: impl FnMut(&Sample<'_>)) -> Result<(), Error> {
+        match &self.extent {
+            Extent::Perf(data, spans) => {
+                (data.deliver(spans, each)).map_err(|fault| fault.in_file(self.name))
+            }
+            Extent::Callgrind(simulation) => {
+                simulation.deliver(each);
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Reads a perf.data in batches while the recorder writes it. Renaming the file does no harm.
+pub struct Follower {
+    name: String,
+    growing: perf::Growing,
+}
+
+impl Follower {
+    pub fn open(path: &Path) -> Result<Follower, Error> {
+        let name = path.display().to_string();
+        let growing = (File::open(path).map_err(Fault::from))
+            .and_then(|file| perf::Growing::open(Storage::File(file)))
+            .map_err(|fault| fault.in_file(&name))?;
+        Ok(Follower { name, growing })
+    }
+
+    /// Grows with the recording. Event and module ids stay valid.
+    pub fn info(&self) -> &Info {
+        &self.growing.data.info
+    }
+
+    /// The samples not yet delivered, which may be none. Never waits.
+    pub fn advance(&mut self) -> Result<Part<'_>, Error> {
+        let span = (self.growing.advance()).map_err(|fault| fault.in_file(&self.name))?;
+        Ok(Part {
+            name: &self.name,
+            extent: Extent::Perf(&self.growing.data, vec![span]),
+        })
+    }
+
+    /// Whether the recorder has closed the file and its last samples have been delivered.
+    pub fn is_finished(&self) -> bool {
+        self.growing.finished
+    }
+}
+
+fn read_standard_input() -> Result<Contents, Fault> {
+    if io::stdin().is_terminal() {
+        return Err(Fault::NotAProfile("it is a terminal".to_owned()));
+    }
+    read_pipe(io::stdin().lock())
+}
+
+fn read_path(path: &Path) -> Result<Contents, Fault> {
+    if path.is_dir() {
+        return read_folder(path);
+    }
+    let file = File::open(path)?;
+    if file.metadata()?.is_file() {
+        read(Storage::File(file))
+    } else {
+        read_pipe(file)
+    }
+}
+
+fn read_pipe(mut pipe: impl Read) -> Result<Contents, Fault> {
+    // Look before copying: the pipe may never end.
+    let mut head = Vec::new();
+    pipe.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    format_of(&head)?;
+    read(Storage::spool(&head, pipe)?)
+}
+
+fn read_folder(folder: &Path) -> Result<Contents, Fault> {
+    let open = |name: String| {
+        let path = folder.join(name);
+        path.is_file().then(|| File::open(path).map(Storage::File))
+    };
+    let main = open("data".to_owned()).ok_or(Fault::NotAProfile("it is a folder".to_owned()))??;
+    let per_thread = (0..).map_while(|index| open(format!("data.{index}")));
+    let data = PerfData::open(main, per_thread.collect::<io::Result<_>>()?)?;
+    Ok(Contents::Perf(Box::new(data)))
+}
+
+fn read(storage: Storage) -> Result<Contents, Fault> {
+    Ok(match format_of(&storage.bytes_at(0, HEAD_BYTES)?)? {
+        Format::Perf => Contents::Perf(Box::new(PerfData::open(storage, Vec::new())?)),
+        Format::Callgrind => {
+            let text = BufReader::with_capacity(1 << 16, storage.reader_at(0));
+            Contents::Callgrind(Box::new(callgrind::read(text)?))
+        }
+    })
+}
+
+fn format_of(head: &[u8]) -> Result<Format, Fault> {
+    if perf::recognises(head) {
+        return Ok(Format::Perf);
+    }
+    if callgrind::recognises(head) {
+        return Ok(Format::Callgrind);
+    }
+    let cause = match head {
+        [] => "it is empty",
+        [0x7f, b'E', b'L', b'F', ..] => "it is a program",
+        [0x1f, 0x8b, ..]
+        | [0xfd, b'7', b'z', ..]
+        | [0x28, 0xb5, 0x2f, 0xfd, ..]
+        | [b'B', b'Z', b'h', ..]
+        | [b'P', b'K', 3, 4, ..] => "it is an archive, to be unpacked first",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16 text",
+        _ => "its first bytes match no known format",
+    };
+    Err(Fault::NotAProfile(cause.to_owned()))
+}

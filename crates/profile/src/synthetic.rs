@@ -1,0 +1,252 @@
+//! Made-up perf.data for tests and benchmarks, which `perf report` and `perf c2c` open too.
+
+use std::fs::File;
+use std::io;
+use std::path::Path;
+
+use object::{Object, ObjectSegment};
+
+use crate::perf::abi::{
+    KERNEL_NAME, REGISTER_ABI_64, REGISTER_IP, branch_request, event_type, field, flag, misc,
+    record,
+};
+use crate::perf::attr::Attr;
+use crate::perf::writer::{Bytes, EventSpec, Mapping, Provenance, Writer};
+use crate::sample::PERF_REGISTER_NUMBERS;
+use crate::{Branch, DataSource};
+
+const PAGE_SIZE: u64 = 4096;
+const REGISTER_MASK: u64 = 0xff_01ff;
+/// Rounds let perf sort a large file in bounded memory.
+const SAMPLES_PER_ROUND: u64 = 1 << 14;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SyntheticEvent {
+    /// Like PEBS: exact, with data address, latency and data source. No latency threshold.
+    Loads,
+    Stores,
+    /// Not exact, with registers.
+    Timer,
+    /// Exact, and 56 bytes a sample.
+    Cycles,
+    /// Exact cycles with typed branch records.
+    Branches,
+}
+
+#[derive(Clone, Default)]
+pub struct SyntheticSample<'a> {
+    /// An index into the events given to [`Synthetic::create`].
+    pub event: usize,
+    pub pid: u32,
+    pub tid: u32,
+    pub cpu: u32,
+    pub time: u64,
+    /// In the kernel if its top bit is set.
+    pub ip: u64,
+    /// 0 stands for 1.
+    pub period: u64,
+    pub address: u64,
+    pub latency: u64,
+    pub source: DataSource,
+    /// Indexed by [`Register`](crate::Register).
+    pub registers: [u64; 16],
+    pub branches: &'a [Branch],
+}
+
+pub struct Synthetic {
+    writer: Writer,
+    events: Vec<SyntheticEvent>,
+    samples: u64,
+    cpu_count: u32,
+    body: Bytes,
+    record: Bytes,
+}
+
+impl Synthetic {
+    pub fn create(path: &Path, events: &[SyntheticEvent]) -> io::Result<Synthetic> {
+        let specs = events.iter().zip(1..).map(|(event, id)| event.spec(id));
+        Ok(Synthetic {
+            writer: Writer::new(File::create(path)?, specs.collect())?,
+            events: events.to_vec(),
+            samples: 0,
+            cpu_count: 1,
+            body: Bytes::default(),
+            record: Bytes::default(),
+        })
+    }
+
+    pub fn thread(&mut self, pid: u32, tid: u32, name: &str) -> io::Result<()> {
+        self.writer.thread(pid, tid, name.as_bytes())
+    }
+
+    pub fn map(
+        &mut self,
+        pid: u32,
+        start: u64,
+        len: u64,
+        file_offset: u64,
+        path: &Path,
+        build_id: Option<&[u8]>,
+    ) -> io::Result<()> {
+        self.writer.mapping(&Mapping {
+            pid: Some(pid),
+            start,
+            len,
+            file_offset,
+            path: path.as_os_str().as_encoded_bytes(),
+            build_id,
+        })
+    }
+
+    /// Maps a binary's code as the loader would, at its link addresses plus `bias`.
+    pub fn map_elf(&mut self, pid: u32, path: &Path, bias: u64) -> io::Result<()> {
+        let cache = object::ReadCache::new(File::open(path)?);
+        let elf = object::File::parse(&cache).map_err(io::Error::other)?;
+        let build_id = elf.build_id().map_err(io::Error::other)?;
+        for segment in elf.segments().filter(|it| it.permissions().executable()) {
+            let (offset, size) = segment.file_range();
+            let slack = offset % PAGE_SIZE;
+            let start = bias + segment.address() - slack;
+            let len = (slack + size).next_multiple_of(PAGE_SIZE);
+            self.map(pid, start, len, offset - slack, path, build_id)?;
+        }
+        Ok(())
+    }
+
+    /// `text` is the runtime address of `_text`.
+    pub fn map_kernel(&mut self, text: u64, len: u64, build_id: Option<&[u8]>) -> io::Result<()> {
+        self.writer.mapping(&Mapping {
+            pid: None,
+            start: text,
+            len,
+            file_offset: text,
+            path: format!("{KERNEL_NAME}_text").as_bytes(),
+            build_id,
+        })
+    }
+
+    pub fn map_kernel_module(
+        &mut self,
+        start: u64,
+        len: u64,
+        path: &Path,
+        build_id: Option<&[u8]>,
+    ) -> io::Result<()> {
+        self.writer.mapping(&Mapping {
+            pid: None,
+            start,
+            len,
+            file_offset: 0,
+            path: path.as_os_str().as_encoded_bytes(),
+            build_id,
+        })
+    }
+
+    pub fn sample(&mut self, sample: &SyntheticSample<'_>) -> io::Result<()> {
+        let event = *(self.events.get(sample.event)).ok_or(io::ErrorKind::InvalidInput)?;
+        self.body.0.clear();
+        self.record.0.clear();
+        encode(event, sample, &mut self.body);
+        let mode = if sample.ip >> 63 == 1 {
+            misc::KERNEL
+        } else {
+            misc::USER
+        };
+        let exact = if event == SyntheticEvent::Timer {
+            0
+        } else {
+            misc::EXACT_IP
+        };
+        (self.record).record(record::SAMPLE, mode | exact, &self.body)?;
+        self.writer.records(&self.record.0)?;
+        self.cpu_count = self.cpu_count.max(sample.cpu.saturating_add(1));
+        self.samples += 1;
+        if self.samples.is_multiple_of(SAMPLES_PER_ROUND) {
+            self.writer.end_round()?;
+        }
+        Ok(())
+    }
+
+    /// Makes all samples so far visible to a [`Follower`](crate::Follower).
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.writer.end_round()?;
+        self.writer.end_round()
+    }
+
+    pub fn finish(self) -> io::Result<()> {
+        self.writer.finish(&Provenance {
+            architecture: "x86_64".to_owned(),
+            kernel_release: "synthetic".to_owned(),
+            cpu: "synthetic".to_owned(),
+            cpu_count: self.cpu_count,
+            nodes: vec![(0, format!("0-{}", self.cpu_count - 1))],
+            command: vec!["synthetic".to_owned()],
+        })
+    }
+}
+
+impl SyntheticEvent {
+    fn spec(self, id: u64) -> EventSpec {
+        let memory = field::ADDR | field::WEIGHT | field::DATA_SRC;
+        let (name, kind, config, fields) = match self {
+            SyntheticEvent::Loads => ("cpu/mem-loads/P", event_type::RAW, 0x81d0, memory),
+            SyntheticEvent::Stores => ("cpu/mem-stores/P", event_type::RAW, 0x82d0, memory),
+            SyntheticEvent::Timer => ("cpu-clock", event_type::SOFTWARE, 0, field::REGS_USER),
+            SyntheticEvent::Cycles => ("cycles:P", event_type::HARDWARE, 0, 0),
+            SyntheticEvent::Branches => ("cycles:P", event_type::HARDWARE, 0, field::BRANCH_STACK),
+        };
+        let common = field::IDENTIFIER | field::IP | field::TID | field::TIME;
+        let mut attr = Attr {
+            kind,
+            config,
+            period: 1,
+            fields: common | field::CPU | field::PERIOD | fields,
+            flags: flag::SAMPLE_ID_ALL,
+            ..Attr::default()
+        };
+        if self == SyntheticEvent::Timer {
+            attr.user_registers = REGISTER_MASK;
+        } else {
+            attr.flags |= flag::PRECISE_IP;
+        }
+        if self == SyntheticEvent::Branches {
+            attr.branch_request = branch_request::ANY | branch_request::TYPE_SAVE;
+        }
+        EventSpec {
+            name: name.to_owned(),
+            attr: attr.to_bytes(),
+            ids: vec![id],
+        }
+    }
+}
+
+fn encode(event: SyntheticEvent, sample: &SyntheticSample<'_>, body: &mut Bytes) {
+    let task = u64::from(sample.pid) | u64::from(sample.tid) << 32;
+    body.words(&[sample.event as u64 + 1, sample.ip, task, sample.time]);
+    if matches!(event, SyntheticEvent::Loads | SyntheticEvent::Stores) {
+        body.words(&[sample.address]);
+    }
+    body.words(&[sample.cpu.into(), sample.period.max(1)]);
+    match event {
+        SyntheticEvent::Loads | SyntheticEvent::Stores => {
+            body.words(&[sample.latency, sample.source.0]);
+        }
+        SyntheticEvent::Timer => {
+            let mut by_number = [0; 24];
+            for (number, value) in PERF_REGISTER_NUMBERS.into_iter().zip(sample.registers) {
+                by_number[number as usize] = value;
+            }
+            by_number[REGISTER_IP as usize] = sample.ip;
+            body.words(&[REGISTER_ABI_64]);
+            body.words(&by_number[..=REGISTER_IP as usize]);
+            body.words(&by_number[16..]);
+        }
+        SyntheticEvent::Cycles => {}
+        SyntheticEvent::Branches => {
+            body.words(&[sample.branches.len() as u64]);
+            for branch in sample.branches {
+                body.words(&branch.encode());
+            }
+        }
+    }
+}
