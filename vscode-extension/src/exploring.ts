@@ -1,0 +1,151 @@
+// The commands that load a profile and look around in it.
+
+import * as vscode from "vscode";
+import { Problem } from "./problems";
+import type { Choice, LoadedProfile, Subject, Zoom } from "./protocol";
+import type { Server } from "./server";
+import { changeSetting, configuration } from "./settings";
+import { withoutIcons } from "./text";
+import type { Documents } from "./views/documents";
+import { setContext } from "./views/status";
+import { toLocation } from "./views/tree";
+
+const RECORDINGS =
+  "**/{fieldheat.data,fieldheat.data.old,perf.data,perf.data.old,*.perf.data,callgrind.out*}";
+
+export async function loadProfile(server: Server, file?: unknown): Promise<void> {
+  const uri = file instanceof vscode.Uri ? file : await pickRecording();
+  if (!uri) return;
+  await server.configure({ hints: true });
+  await vscode.window.withProgress({ location: { viewId: "fieldheat.hotTypes" } }, () =>
+    server.request("fieldheat/load", { path: uri.fsPath }),
+  );
+}
+
+async function pickRecording(): Promise<vscode.Uri | undefined> {
+  const found = await Promise.all(
+    (await vscode.workspace.findFiles(RECORDINGS, undefined, 200)).map(async (uri) => {
+      const { mtime } = await vscode.workspace.fs.stat(uri);
+      const label = withoutIcons(vscode.workspace.asRelativePath(uri));
+      return { label, description: new Date(mtime).toLocaleString(), uri, mtime };
+    }),
+  );
+  if (found.length > 0) {
+    const browse = { label: "$(folder-opened) Browse…", alwaysShow: true, uri: undefined };
+    const chosen = await vscode.window.showQuickPick([...found.sort((a, b) => b.mtime - a.mtime), browse], {
+      title: "Load profile",
+      placeHolder: "A perf.data or Callgrind file",
+    });
+    if (chosen !== browse) return chosen?.uri;
+  }
+  return (await vscode.window.showOpenDialog({ title: "Load profile" }))?.[0];
+}
+
+export async function locateBinary(server: Server): Promise<void> {
+  const [uri] =
+    (await vscode.window.showOpenDialog({ title: "The profiled binary or its debug file" })) ?? [];
+  if (!uri) return;
+  const known = configuration().get<string[]>("binaryPaths", []);
+  await changeSetting("binaryPaths", [...new Set([...known, uri.fsPath])]);
+  await server.configure();
+  await server.request("fieldheat/load", { path: server.status.profile?.path });
+}
+
+function requireProfile({ status }: Server): LoadedProfile {
+  if (!status.profile) throw new Problem("no-profile", "No profile is loaded.");
+  return status.profile;
+}
+
+function toItem({ label, detail, selected }: Choice): vscode.QuickPickItem {
+  return {
+    label: `$(${selected ? "check" : "blank"}) ${withoutIcons(label)}`,
+    description: withoutIcons(detail),
+  };
+}
+
+/** Picking a DSO keeps the thread, and the other way round, so two picks zoom to both. */
+export async function zoom(server: Server): Promise<void> {
+  const current = requireProfile(server).zoom;
+  const { dsos, threads } = await server.request("fieldheat/choices", {});
+  type Item = vscode.QuickPickItem & { zoom?: Zoom };
+  const section = (heading: string, key: keyof Zoom, choices: Choice[]): Item[] => [
+    { label: heading, kind: vscode.QuickPickItemKind.Separator },
+    ...choices.map((choice) => ({
+      ...toItem(choice),
+      zoom: { ...current, [key]: choice.selected ? undefined : choice.value },
+    })),
+  ];
+  const chosen = await vscode.window.showQuickPick<Item>(
+    [
+      { label: "$(zoom-out) Everything", zoom: {} },
+      ...section("DSOs", "dso", dsos),
+      ...section("Threads", "thread", threads),
+    ],
+    {
+      title: "Zoom",
+      placeHolder: "Pick a DSO or a thread. Pick a ticked one to zoom out of it.",
+      matchOnDescription: true,
+    },
+  );
+  if (chosen?.zoom) await server.request("fieldheat/zoom", chosen.zoom);
+}
+
+export async function chooseMetric(server: Server): Promise<void> {
+  requireProfile(server);
+  const { metrics } = await server.request("fieldheat/choices", {});
+  const chosen = await vscode.window.showQuickPick(
+    metrics.map((choice) => ({ ...toItem(choice), metric: choice.value })),
+    { title: "Metric", placeHolder: "What the percentages are shares of" },
+  );
+  if (chosen) await server.request("fieldheat/metric", { metric: chosen.metric });
+}
+
+/** Lenses, hover links and tree rows pass a subject. Menus pass a URI or nothing; both mean the cursor. */
+export function subjectOf(argument: unknown): Subject {
+  if (typeof argument === "object" && argument !== null && "typeName" in argument) {
+    const { typeName, typeId, member, uri, position } = argument as Subject;
+    return { typeName, typeId, member, uri, position };
+  }
+  const editor = vscode.window.activeTextEditor;
+  if (!editor) throw new Problem("no-match", "Put the cursor on a type or one of its members first.");
+  const { line, character } = editor.selection.active;
+  return { uri: editor.document.uri.toString(), position: { line, character } };
+}
+
+export async function showAccesses(server: Server, subject: Subject): Promise<void> {
+  requireProfile(server);
+  const { title, sites } = await server.request("fieldheat/accesses", subject);
+  const locations = sites.flatMap(({ location }) => (location ? [toLocation(location)] : []));
+  const [hottest] = locations;
+  if (!hottest) {
+    const why = sites.length > 0 ? "their sources were not found; set fieldheat.pathMap" : "none was sampled";
+    throw new Problem("no-match", `${title}: ${why}.`);
+  }
+  const { uri, position } = subject;
+  const from =
+    uri !== undefined && position ? toLocation({ uri, range: { start: position, end: position } }) : hottest;
+  await vscode.commands.executeCommand(
+    "editor.action.peekLocations",
+    from.uri,
+    from.range.start,
+    locations,
+    "peek",
+  );
+}
+
+export async function compare(server: Server, documents: Documents): Promise<void> {
+  requireProfile(server);
+  const { title, text } = await server.request("fieldheat/compare", {});
+  await documents.show("Comparison", `${title}\n\n${text}`);
+}
+
+export async function showBranches(server: Server, shown: boolean): Promise<void> {
+  if (shown) {
+    requireProfile(server);
+    const { sites } = await server.request("fieldheat/branches", { limit: 1 });
+    if (sites.length === 0) throw new Problem("no-branches", "This profile has no branch records.");
+  }
+  await server.configure({ branchHints: shown });
+  setContext("branches", shown);
+  if (shown) await vscode.commands.executeCommand("fieldheat.branches.focus");
+}

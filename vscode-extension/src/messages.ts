@@ -1,0 +1,23 @@
+// Pairs each custom request with its types, which protocol.ts takes from the server's source.
+
+import type * as wire from "./protocol";
+
+type Nothing = Record<string, never>;
+
+export interface Requests {
+  "fieldheat/load": { params: wire.LoadParams; result: wire.Status };
+  "fieldheat/clear": { params: Nothing; result: wire.Status };
+  "fieldheat/sources": { params: Nothing; result: wire.Sources };
+  "fieldheat/record": { params: wire.RecordParams; result: wire.RecordResult };
+  "fieldheat/stop": { params: Nothing; result: null };
+  "fieldheat/cancel": { params: Nothing; result: null };
+  "fieldheat/choices": { params: Nothing; result: wire.Choices };
+  "fieldheat/zoom": { params: wire.Zoom; result: wire.Status };
+  "fieldheat/metric": { params: wire.MetricParams; result: wire.Status };
+  "fieldheat/hotTypes": { params: wire.LimitParams; result: wire.HotTypes };
+  "fieldheat/accesses": { params: wire.Subject; result: wire.Sites };
+  "fieldheat/layout": { params: wire.Subject; result: wire.Layout };
+  "fieldheat/compare": { params: wire.CompareParams; result: wire.Comparison };
+  "fieldheat/changes": { params: Nothing; result: wire.Comparison };
+  "fieldheat/branches": { params: wire.LimitParams; result: wire.Sites };
+}

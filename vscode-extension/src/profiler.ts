@@ -1,0 +1,136 @@
+// The commands that record: choose what to run, build it, have the server record it, and remember it.
+
+import * as vscode from "vscode";
+import { Problem, report } from "./problems";
+import type { RecordParams } from "./protocol";
+import type { Server } from "./server";
+import { changeSetting, configuration } from "./settings";
+import { configuredSource, explainSourcesOnce, isSource } from "./sources";
+import { build } from "./targets/build";
+import { editOptions } from "./targets/options";
+import { pickProcess, pickTarget, targetOfFile } from "./targets/pickers";
+import { commandLine, type Target } from "./targets/target";
+import { withoutLinks } from "./text";
+import { isRecording } from "./views/status";
+
+interface Mode {
+  live: boolean;
+}
+
+const RECENT = "recentTargets";
+const RECENT_LIMIT = 20;
+const LAST_MODE = "lastMode";
+
+export class Profiler implements vscode.Disposable {
+  readonly output = vscode.window.createOutputChannel("fieldheat");
+  private readonly listener: vscode.Disposable;
+  private building = false;
+
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly server: Server,
+  ) {
+    this.listener = server.onOutput(({ text }) => {
+      this.output.append(text);
+    });
+  }
+
+  dispose(): void {
+    this.listener.dispose();
+    this.output.dispose();
+  }
+
+  async launch(mode: Mode, file?: unknown): Promise<void> {
+    this.requireIdleAndTrusted();
+    const recent = this.recent();
+    const title = mode.live ? "Profile live" : "Profile this binary";
+    const picked =
+      file instanceof vscode.Uri ? targetOfFile(file, recent) : await pickTarget(title, recent, this.output);
+    const target = picked && (await editOptions(title, picked));
+    if (target) await this.run(target, mode);
+  }
+
+  /** A failure's button may name another source to go on with. */
+  async again(source?: unknown): Promise<void> {
+    this.requireIdleAndTrusted();
+    if (isSource(source)) await changeSetting("source", source);
+    const [target] = this.recent();
+    const mode = this.context.workspaceState.get<Mode>(LAST_MODE, { live: false });
+    await (target ? this.run(target, source === "simulate" ? { live: false } : mode) : this.launch(mode));
+  }
+
+  async attach(): Promise<void> {
+    this.requireIdleAndTrusted();
+    const pid = await pickProcess();
+    if (pid === undefined) return;
+    this.output.replace(`Attaching to process ${pid}\n`);
+    await this.record({ pid, live: true });
+  }
+
+  private recent(): Target[] {
+    return this.context.workspaceState.get<Target[]>(RECENT, []);
+  }
+
+  private requireIdleAndTrusted(): void {
+    if (!vscode.workspace.isTrusted) {
+      throw new Problem(
+        "untrusted",
+        "No program is run in an untrusted workspace. You can still load a profile.",
+      );
+    }
+    if (this.building) throw new Problem("other", "A build is still running.");
+    if (isRecording(this.server.status)) throw new Problem("busy", "A recording is already running.");
+  }
+
+  private async run(target: Target, { live }: Mode): Promise<void> {
+    const { workspaceState, globalState } = this.context;
+    const others = this.recent().filter(({ id }) => id !== target.id);
+    await workspaceState.update(RECENT, [target, ...others].slice(0, RECENT_LIMIT));
+    await workspaceState.update(LAST_MODE, { live });
+    if (!live && !(await explainSourcesOnce(this.server, globalState))) return;
+
+    this.output.clear();
+    this.output.show(true);
+    this.building = true;
+    const program = await build(target, this.output).finally(() => (this.building = false));
+    const { args, env, cwd } = target;
+    this.output.appendLine(`$ ${commandLine(program, target)}`);
+    const recording = { program, args, env, cwd, live };
+    await (live ? this.record(recording) : this.withProgress(target.name, () => this.record(recording)));
+  }
+
+  private async record(recording: RecordParams): Promise<void> {
+    const source = configuredSource();
+    await this.server.configure({ hints: true });
+    const { message, exitCode, status } = await this.server.request("fieldheat/record", {
+      ...recording,
+      // A simulation yields its numbers only at the end.
+      source: recording.live && source === "simulate" ? "auto" : source,
+      branches: configuration().get("recordBranches", false),
+    });
+    this.output.appendLine(message);
+    for (const warning of status.warnings) this.output.appendLine(`warning: ${warning.message}`);
+    if (exitCode) void report(new Problem("program-failed", message));
+    await vscode.commands.executeCommand("fieldheat.hotTypes.focus", { preserveFocus: true });
+  }
+
+  private async withProgress(name: string, work: () => Promise<void>): Promise<void> {
+    const title = `Profiling ${withoutLinks(name)}`;
+    const stop = "[Stop and keep the profile](command:fieldheat.stop)";
+    await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Notification, title, cancellable: true },
+      async (progress, token) => {
+        progress.report({ message: stop });
+        const listeners = vscode.Disposable.from(
+          this.server.onProgress(({ message }) => {
+            progress.report({
+              message: `${withoutLinks(message)} ${isRecording(this.server.status) ? stop : ""}`,
+            });
+          }),
+          token.onCancellationRequested(() => this.server.request("fieldheat/cancel", {}).catch(report)),
+        );
+        await work().finally(() => void listeners.dispose());
+      },
+    );
+  }
+}

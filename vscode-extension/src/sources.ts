@@ -1,0 +1,63 @@
+// The choice between hardware, simulation and the timer.
+
+import * as vscode from "vscode";
+import type { RecordSource } from "./protocol";
+import type { Server } from "./server";
+import { changeSetting, configuration } from "./settings";
+
+const EXPLAINED = "explainedSources";
+
+const SOURCES: Record<RecordSource, { label: string; detail: string }> = {
+  auto: { label: "Automatic", detail: "Hardware where the CPU offers it, else simulation, else the timer." },
+  hardware: { label: "Hardware", detail: "Measured cache misses, at full speed." },
+  simulate: {
+    label: "Simulation",
+    detail: "Simulated cache misses. Many times slower; sees no prefetching or false sharing.",
+  },
+  timer: { label: "Timer", detail: "Estimated CPU time, not misses. Full speed; can suspect false sharing." },
+};
+
+export function isSource(value: unknown): value is RecordSource {
+  return typeof value === "string" && value in SOURCES;
+}
+
+export function configuredSource(): RecordSource {
+  return configuration().get<RecordSource>("source", "auto");
+}
+
+export async function chooseSource(server: Server): Promise<void> {
+  await pick(server, ["auto", "hardware", "simulate", "timer"], "Recording source");
+}
+
+/** Without a PMU the first run asks, once. Returns false if the user backs out. */
+export async function explainSourcesOnce(server: Server, memory: vscode.Memento): Promise<boolean> {
+  if (configuredSource() !== "auto" || memory.get(EXPLAINED) === true) return true;
+  if ((await server.request("fieldheat/sources", {})).auto === "hardware") return true;
+  const chosen = await pick(
+    server,
+    ["simulate", "timer"],
+    "This machine cannot sample cache misses in hardware",
+  );
+  if (chosen) await memory.update(EXPLAINED, true);
+  return chosen;
+}
+
+async function pick(server: Server, offered: RecordSource[], title: string): Promise<boolean> {
+  const { sources } = await server.request("fieldheat/sources", {});
+  const items = offered.map((source) => {
+    const here = sources.find((candidate) => candidate.source === source);
+    const unavailable = here?.available === false ? `unavailable: ${here.detail}` : undefined;
+    return {
+      ...SOURCES[source],
+      source,
+      description: unavailable ?? (source === configuredSource() ? "current" : ""),
+    };
+  });
+  const chosen = await vscode.window.showQuickPick(items, {
+    title,
+    placeHolder: "Choose how to record. The setting fieldheat.source keeps your choice.",
+    ignoreFocusOut: true,
+  });
+  if (chosen) await changeSetting("source", chosen.source);
+  return chosen !== undefined;
+}

@@ -1,0 +1,121 @@
+// Asks for a target's arguments, environment and folder. Enter alone keeps them as they were.
+
+import * as fs from "node:fs";
+import * as path from "node:path";
+import { join, split } from "shlex";
+import * as vscode from "vscode";
+import { withoutIcons } from "../text";
+import { formatEnvironment, parseEnvironment, type Target } from "./target";
+
+type Action = "start" | "env" | "cwd";
+
+export async function editOptions(title: string, initial: Target): Promise<Target | undefined> {
+  const target = { ...initial };
+  for (;;) {
+    const answer = await askArguments(title, target);
+    if (!answer) return undefined;
+    target.args = answer.args;
+    switch (answer.action) {
+      case "start":
+        return target;
+      case "env":
+        target.env =
+          (await ask(
+            title,
+            'Environment variables, as NAME=value OTHER="two words"',
+            formatEnvironment(target.env),
+            parseEnvironment,
+          )) ?? target.env;
+        break;
+      case "cwd":
+        target.cwd =
+          (await ask(title, "The folder to run in", target.cwd, (text) =>
+            existingFolder(path.resolve(target.cwd, text)),
+          )) ?? target.cwd;
+        break;
+    }
+  }
+}
+
+/** A quick pick whose text box holds the arguments, so the other options are in view but cost no key. */
+function askArguments(
+  title: string,
+  target: Target,
+): Promise<{ action: Action; args: string[] } | undefined> {
+  const picker = vscode.window.createQuickPick<vscode.QuickPickItem & { action: Action }>();
+  const start = {
+    action: "start" as const,
+    label: `$(play) Start ${withoutIcons(target.name)}`,
+    alwaysShow: true,
+  };
+  picker.title = title;
+  picker.placeholder = "Arguments, quoted as in a shell";
+  picker.ignoreFocusOut = true;
+  picker.value = join(target.args);
+  picker.items = [
+    start,
+    {
+      action: "env",
+      label: "$(symbol-variable) Environment…",
+      description: withoutIcons(formatEnvironment(target.env)),
+      alwaysShow: true,
+    },
+    {
+      action: "cwd",
+      label: "$(folder) Folder…",
+      description: withoutIcons(vscode.workspace.asRelativePath(target.cwd)),
+      alwaysShow: true,
+    },
+  ];
+  // Arguments that happen to match another row's label must not select it.
+  picker.onDidChangeValue(() => (picker.activeItems = [start]));
+  return new Promise((resolve) => {
+    picker.onDidAccept(() => {
+      const mistake = mistakeIn(picker.value, split);
+      if (mistake !== undefined) {
+        picker.title = `${title}: ${mistake}`;
+        return;
+      }
+      resolve({ action: picker.selectedItems[0]?.action ?? "start", args: split(picker.value) });
+      picker.hide();
+    });
+    picker.onDidHide(() => {
+      resolve(undefined);
+      picker.dispose();
+    });
+    picker.show();
+    picker.activeItems = [start];
+  });
+}
+
+async function ask<T>(
+  title: string,
+  prompt: string,
+  value: string,
+  parse: (text: string) => T,
+): Promise<T | undefined> {
+  const validateInput = (text: string): string | undefined => mistakeIn(text, parse);
+  const text = await vscode.window.showInputBox({
+    title,
+    prompt,
+    value,
+    validateInput,
+    ignoreFocusOut: true,
+  });
+  return text === undefined ? undefined : parse(text);
+}
+
+function mistakeIn(text: string, parse: (text: string) => unknown): string | undefined {
+  try {
+    parse(text);
+    return undefined;
+  } catch (error) {
+    return error instanceof Error ? error.message : String(error);
+  }
+}
+
+function existingFolder(folder: string): string {
+  if (!fs.statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    throw new Error("There is no such folder.");
+  return folder;
+}

@@ -1,0 +1,54 @@
+// Something to profile, with how to run it. Plain data: it is remembered between sessions.
+
+import * as path from "node:path";
+import { join, split } from "shlex";
+
+export interface Target {
+  /** The same for the same target whenever it is found again. */
+  id: string;
+  name: string;
+  /** Where it comes from, for the picker. */
+  origin: string;
+  recipe: Recipe;
+  args: string[];
+  env: Record<string, string>;
+  cwd: string;
+}
+
+export type Recipe = { kind: "file"; program: string; task?: string } | CargoRecipe;
+
+export interface CargoRecipe {
+  kind: "cargo";
+  manifest: string;
+  targetKind: "bin" | "example" | "bench" | "test" | "lib";
+  name: string;
+  features: string[];
+}
+
+/** For people to read and paste. No program is run through a shell. */
+export function commandLine(program: string, { args, env, cwd }: Target): string {
+  const relative = path.relative(cwd, program);
+  const shown = relative.startsWith("..") ? program : `./${relative}`;
+  return `${formatEnvironment(env)} ${join([shown, ...args])}`.trimStart();
+}
+
+export function formatEnvironment(env: Record<string, string>): string {
+  return Object.entries(env)
+    .map(([name, value]) => `${name}=${join([value])}`)
+    .join(" ");
+}
+
+/** Reads `A=1 B="two words"`. */
+export function parseEnvironment(text: string): Record<string, string> {
+  return fromAssignments(split(text));
+}
+
+export function fromAssignments(assignments: string[]): Record<string, string> {
+  return Object.fromEntries(
+    assignments.map((assignment) => {
+      const equals = assignment.indexOf("=");
+      if (equals < 1) throw new Error(`Expected NAME=value, not ${assignment}`);
+      return [assignment.slice(0, equals), assignment.slice(equals + 1)];
+    }),
+  );
+}

@@ -1,0 +1,101 @@
+// Shows the server's state: the status bar item, the menus' context keys, and a profile's warnings.
+
+import * as vscode from "vscode";
+import { Problem, report, warn } from "../problems";
+import type { Status } from "../protocol";
+import type { Server } from "../server";
+import { withoutIcons } from "../text";
+
+const ICONS: Record<Status["state"], string> = {
+  empty: "flame",
+  loading: "loading~spin",
+  ready: "flame",
+  recording: "record",
+  live: "pulse",
+};
+
+export function setContext(key: string, value: boolean): void {
+  void vscode.commands.executeCommand("setContext", `fieldheat.${key}`, value);
+}
+
+export function isRecording({ state }: Status): boolean {
+  return state === "recording" || state === "live";
+}
+
+export function showStatus(server: Server): vscode.Disposable {
+  const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Left);
+  item.name = "fieldheat";
+  item.command = "fieldheat.showMenu";
+  const stop = vscode.window.createStatusBarItem("stop", vscode.StatusBarAlignment.Left, -1);
+  stop.name = "fieldheat: Stop recording";
+  stop.text = "$(debug-stop) Stop";
+  stop.tooltip = "Stop recording and keep the profile";
+  stop.command = "fieldheat.stop";
+
+  let before = server.status;
+  const draw = (status: Status): void => {
+    const text = status.state === "empty" ? "fieldheat" : withoutIcons(status.text);
+    const icon = status.hints ? ICONS[status.state] : "eye-closed";
+    item.text = `$(${icon}) ${text}${status.warnings.length > 0 ? " $(warning)" : ""}`;
+    item.tooltip = status.detail || "fieldheat";
+    stop[isRecording(status) ? "show" : "hide"]();
+    setContext("loaded", status.profile !== undefined);
+    setContext("recording", isRecording(status));
+    setContext("comparing", status.baseline !== undefined);
+    announce(status, before);
+    before = status;
+  };
+  draw(before);
+  item.show();
+  return vscode.Disposable.from(item, stop, server.onStatus(draw));
+}
+
+/** A warning interrupts only when it leaves next to nothing to see; the rest wait in the menu. */
+function announce(now: Status, before: Status): void {
+  if (now.failure && now.failure.message !== before.failure?.message) {
+    void report(new Problem(now.failure.kind, now.failure.message));
+  }
+  const [warning] = now.warnings;
+  const justLoaded = now.state === "ready" && before.state !== "ready";
+  if (warning && justLoaded && (now.profile?.attributed ?? 0) < 10) void warn(warning);
+}
+
+export async function showMenu({ status }: Server): Promise<void> {
+  const entry = (
+    icon: string,
+    title: string,
+    command: string,
+  ): vscode.QuickPickItem & { run: () => unknown } => ({
+    label: `$(${icon}) ${title}`,
+    run: () => vscode.commands.executeCommand(`fieldheat.${command}`),
+  });
+  const warnings = status.warnings.map((warning) => ({
+    label: `$(warning) ${withoutIcons(warning.message)}`,
+    run: () => warn(warning),
+  }));
+  const viewing = [
+    entry("list-tree", "Show hot types", "showHotTypes"),
+    entry("filter", "Zoom to a DSO or thread", "zoom"),
+    entry("graph", "Choose metric", "chooseMetric"),
+    status.baseline === undefined
+      ? entry("diff", "Compare with previous profile", "compare")
+      : entry("diff", "Stop comparing", "stopComparing"),
+    entry("eye", status.hints ? "Hide heat" : "Show heat", "toggleHints"),
+  ];
+  const starting = [
+    entry("flame", "Profile this binary", "profileBinary"),
+    entry("debug-rerun", "Profile again", "profileAgain"),
+    entry("pulse", "Profile live", "profileLive"),
+    entry("plug", "Attach to process", "attach"),
+    entry("folder-opened", "Load profile", "loadProfile"),
+  ];
+  const chosen = await vscode.window.showQuickPick(
+    [
+      ...(isRecording(status) ? [entry("debug-stop", "Stop recording", "stop")] : starting),
+      ...(status.profile ? viewing : []),
+      ...warnings,
+    ],
+    { title: "fieldheat", placeHolder: status.text },
+  );
+  await chosen?.run();
+}

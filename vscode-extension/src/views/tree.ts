@@ -1,0 +1,93 @@
+// A tree view of the server's rows: hot types, changes or branch sites.
+
+import * as vscode from "vscode";
+import type { Location, Node } from "../protocol";
+import type { Server } from "../server";
+import { heatColor } from "./hints";
+
+/** A row with an id that outlasts a refresh, so that it stays expanded while the numbers change. */
+export type Row = Node & { id: string; open: boolean; isMember: boolean };
+
+export function toLocation({ uri, range: { start, end } }: Location): vscode.Location {
+  return new vscode.Location(
+    vscode.Uri.parse(uri),
+    new vscode.Range(start.line, start.character, end.line, end.character),
+  );
+}
+
+export class Tree implements vscode.TreeDataProvider<Row>, vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<undefined>();
+  readonly onDidChangeTreeData = this.changed.event;
+  private readonly view: vscode.TreeView<Row>;
+  private readonly listener: vscode.Disposable;
+
+  constructor(
+    id: string,
+    private readonly server: Server,
+    private readonly roots: () => Promise<{ heading: string; nodes: Node[] }>,
+  ) {
+    this.view = vscode.window.createTreeView(id, { treeDataProvider: this });
+    this.listener = server.onStatus(() => {
+      this.changed.fire(undefined);
+    });
+  }
+
+  dispose(): void {
+    vscode.Disposable.from(this.view, this.listener, this.changed).dispose();
+  }
+
+  async getChildren(parent?: Row): Promise<Row[]> {
+    if (!this.server.status.profile) {
+      this.view.message = undefined;
+      return [];
+    }
+    try {
+      if (!parent) {
+        const { heading, nodes } = await this.roots();
+        this.view.message = heading;
+        return rows(nodes, undefined);
+      }
+      if (!parent.isMember || parent.children.length > 0) return rows(parent.children, parent);
+      const { typeName, typeId, member } = parent;
+      return rows(
+        (await this.server.request("fieldheat/accesses", { typeName, typeId, member })).sites,
+        parent,
+      );
+    } catch (error) {
+      this.view.message = error instanceof Error ? error.message : String(error);
+      return [];
+    }
+  }
+
+  getTreeItem(row: Row): vscode.TreeItem {
+    const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
+    const isType = row.typeName !== undefined && row.member === undefined && row.children.length > 0;
+    const icon = isType ? "symbol-structure" : row.isMember ? "symbol-field" : "circle-filled";
+    const isLeaf = row.children.length === 0 && !row.isMember;
+    const item = new vscode.TreeItem(row.label, isLeaf ? None : row.open ? Expanded : Collapsed);
+    item.id = row.id;
+    item.description = row.detail;
+    item.tooltip = row.tooltip;
+    item.iconPath = new vscode.ThemeIcon(icon, heatColor(row.heat));
+    item.contextValue = isType ? "fieldheat.type" : undefined;
+    if (row.location) {
+      const { uri, range } = toLocation(row.location);
+      item.command = { title: "Open", command: "vscode.open", arguments: [uri, { selection: range }] };
+    }
+    return item;
+  }
+}
+
+function rows(nodes: Node[], parent: Row | undefined): Row[] {
+  const seen = new Map<string, number>();
+  return nodes.map((node, index) => {
+    const namesakes = seen.get(node.label) ?? 0;
+    seen.set(node.label, namesakes + 1);
+    return {
+      ...node,
+      id: `${parent?.id ?? ""}/${node.label}#${namesakes}`,
+      open: !parent && index === 0,
+      isMember: node.member !== undefined && !parent?.isMember,
+    };
+  });
+}

@@ -1,0 +1,6 @@
+// The real-editor tests run in one process, so that the extension is packaged only once.
+
+import "./main-job.mjs";
+import "./projects.mjs";
+import "./live.mjs";
+import "./failures.mjs";

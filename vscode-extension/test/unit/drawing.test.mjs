@@ -1,0 +1,29 @@
+import assert from "node:assert/strict";
+import test from "node:test";
+import { escapeHtml, withoutIcons, withoutLinks } from "../../src/text.ts";
+import { gaps } from "../../src/views/columns.ts";
+
+test("hints of one type share a column, tabs counted", () => {
+  const hints = [
+    { line: 0, text: "\tint a;", group: "s" },
+    { line: 1, text: "    long longer;", group: "s" },
+    { line: 2, text: "x".repeat(200), group: "s" },
+    { line: 3, text: "int b;", group: "t" },
+    { line: 4, text: "sum += s->a;", group: undefined },
+  ];
+  assert.deepEqual(gaps(hints, 4), [8, 2, 2, 2, 2]);
+});
+
+test("several hints on a line follow each other", () => {
+  const [wide, shared] = [
+    { line: 0, text: "long a_long_name;", group: "s" },
+    { line: 1, text: "int a, b;", group: "s" },
+  ];
+  assert.deepEqual(gaps([wide, shared, shared], 4), [2, 2, 2]);
+});
+
+test("names stay text", () => {
+  assert.equal(escapeHtml("Vec<script>&"), "Vec&#60;script&#62;&#38;");
+  assert.equal(withoutIcons("a$(flame)"), "a\\$(flame)");
+  assert.doesNotMatch(withoutLinks("[x](command:a)"), /\]\(/);
+});
