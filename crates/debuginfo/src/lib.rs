@@ -1,1 +1,21 @@
-//! ELF and DWARF as owned types, variable locations and source lines. Knows no samples.
+//! ELF and DWARF as owned types, variable locations and source lines, each read on first use.
+//! Knows no samples, and lets no gimli type out.
+
+mod code;
+mod dwarf;
+mod elf;
+mod locate;
+mod module;
+mod types;
+
+pub use code::{Affine, Atom, Callee, Function, Location, Variable};
+pub use elf::{LandingPad, Link, Symbol, THREAD_LOCAL_BASE, build_id_of};
+pub use locate::{OpenError, Search};
+pub use module::{Global, Module, SourceLine};
+pub use types::{
+    Bits, Form, Kind, Language, Member, Record, Role, Signature, Type, TypeId, TypeRef,
+};
+
+/// An address as the linker assigned it, and as objdump prints it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LinkAddr(pub u64);

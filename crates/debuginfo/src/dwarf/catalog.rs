@@ -1,0 +1,135 @@
+//! Every record and global variable in the module, for what the unit at hand does not define.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use rustc_hash::FxHashMap;
+
+use super::outline::{Detail, Outline, hash_of};
+use super::{DieRef, Dwarf};
+
+#[derive(Default)]
+pub(super) struct Catalog {
+    /// By the hash of the name without template arguments: the whole name's hash, and the entry.
+    records: FxHashMap<u64, Vec<(u64, DieRef)>>,
+    globals: FxHashMap<u64, DieRef>,
+}
+
+/// One thread's findings. Of equal definitions, the earliest is kept.
+#[derive(Default)]
+struct Findings {
+    records: FxHashMap<u64, (DieRef, u64, u64)>,
+    globals: FxHashMap<u64, DieRef>,
+}
+
+impl<'a> Dwarf<'a> {
+    /// Records of this unqualified name, one for each distinct definition.
+    pub(super) fn records_named(&self, name: &str) -> impl Iterator<Item = DieRef> {
+        let wanted = hash_of(name.as_bytes());
+        let instances = self
+            .catalog()
+            .records
+            .get(&stem_hash(name.as_bytes()))
+            .into_iter()
+            .flatten();
+        instances
+            .filter(move |(name, _)| *name == wanted)
+            .map(|(_, die)| *die)
+    }
+
+    pub(super) fn instances_of(&self, template: &str) -> impl Iterator<Item = DieRef> {
+        let instances = self.catalog().records.get(&stem_hash(template.as_bytes()));
+        instances.into_iter().flatten().map(|(_, die)| *die)
+    }
+
+    pub(super) fn global_anywhere(&self, address: u64) -> Option<DieRef> {
+        self.catalog().globals.get(&address).copied()
+    }
+
+    fn catalog(&self) -> &Catalog {
+        self.catalog.get_or_init(|| {
+            let own_units = self
+                .units
+                .iter()
+                .filter(|(_, slot)| slot.skeleton.is_none());
+            let mut units: Vec<u32> = own_units.map(|(id, _)| id as u32).collect();
+            units.extend(self.packaged_type_units());
+            let next = AtomicU32::new(0);
+            let work = || {
+                let mut findings = Findings::default();
+                while let Some(&id) = units.get(next.fetch_add(1, Ordering::Relaxed) as usize) {
+                    self.survey(id, &mut findings);
+                }
+                findings
+            };
+            // Plain threads: a pool's worker would steal a task that waits for this very catalog.
+            let threads = std::thread::available_parallelism()
+                .map_or(1, usize::from)
+                .min(units.len());
+            let findings = std::thread::scope(|scope| {
+                let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+                let mut findings = work();
+                for other in others.into_iter().filter_map(|thread| thread.join().ok()) {
+                    findings.absorb(other);
+                }
+                findings
+            });
+            findings.into_catalog()
+        })
+    }
+
+    fn survey(&self, id: u32, findings: &mut Findings) {
+        let Some(unit) = self.parse_unit(id) else {
+            return;
+        };
+        findings.note(id, &self.scan(&unit, Detail::Definitions));
+        for &split in self.split_units(&unit) {
+            self.survey(split, findings);
+        }
+    }
+}
+
+impl Findings {
+    fn note(&mut self, unit: u32, outline: &Outline<'_>) {
+        for definition in &outline.definitions {
+            let die = DieRef {
+                unit,
+                offset: definition.offset,
+            };
+            (self.records.entry(definition.fingerprint))
+                .or_insert_with(|| (die, stem_hash(definition.name), hash_of(definition.name)));
+        }
+        for (&address, &offset) in &outline.globals {
+            self.globals
+                .entry(address)
+                .or_insert(DieRef { unit, offset });
+        }
+    }
+
+    fn absorb(&mut self, other: Findings) {
+        for (fingerprint, record) in other.records {
+            let kept = self.records.entry(fingerprint).or_insert(record);
+            *kept = record.min(*kept);
+        }
+        for (address, die) in other.globals {
+            let kept = self.globals.entry(address).or_insert(die);
+            *kept = die.min(*kept);
+        }
+    }
+
+    fn into_catalog(self) -> Catalog {
+        let mut sorted: Vec<_> = self.records.into_values().collect();
+        sorted.sort_unstable();
+        let mut records: FxHashMap<u64, Vec<_>> = FxHashMap::default();
+        for (die, stem, name) in sorted {
+            records.entry(stem).or_default().push((name, die));
+        }
+        Catalog {
+            records,
+            globals: self.globals,
+        }
+    }
+}
+
+fn stem_hash(name: &[u8]) -> u64 {
+    hash_of(name.split(|&byte| byte == b'<').next())
+}

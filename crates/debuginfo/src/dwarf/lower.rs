@@ -1,0 +1,233 @@
+//! Lowers type entries into the owned table, completing those that are only declared.
+
+use super::entry::{Entry, is_record};
+use super::outline::hash_of;
+use super::{DieRef, Dwarf};
+use crate::types::TypeTable;
+use crate::{Kind, Signature, Type, TypeId, TypeRef};
+
+/// By-value nesting, counting typedefs and qualifiers. Anything deeper is opaque.
+const DEEPEST_TYPE: u32 = 256;
+/// Bounds the work for one type, which damaged references could make exponential.
+const MOST_ENTRIES: u32 = 1_000_000;
+
+pub(crate) struct Lowering<'d, 'a> {
+    pub(super) dwarf: &'d Dwarf<'a>,
+    pub(super) types: &'d TypeTable,
+    depth: u32,
+    entries: u32,
+}
+
+impl<'d, 'a> Lowering<'d, 'a> {
+    pub(crate) fn new(dwarf: &'d Dwarf<'a>, types: &'d TypeTable) -> Self {
+        Lowering {
+            dwarf,
+            types,
+            depth: 0,
+            entries: 0,
+        }
+    }
+
+    /// `alias` names an anonymous record.
+    pub(crate) fn lower(&mut self, die: DieRef, alias: Option<&str>) -> Option<TypeId> {
+        if let Some(known) = self.types.of_die(die) {
+            return Some(known);
+        }
+        if self.depth == 0 {
+            self.entries = 0;
+        }
+        self.entries += 1;
+        if self.depth >= DEEPEST_TYPE || self.entries >= MOST_ENTRIES {
+            self.dwarf.warn(format!(
+                "a type is nested deeper than the limit of {DEEPEST_TYPE}, and has no members"
+            ));
+            return None;
+        }
+        let entry = self.dwarf.entry(die)?;
+        self.depth += 1;
+        let lowered = self.lower_entry(&entry, alias);
+        self.depth -= 1;
+        // What an alias may have named must be lowered again for the next alias.
+        let reusable = alias.is_none() || entry.raw.has_attr(gimli::DW_AT_name);
+        lowered.map(|id| {
+            if reusable {
+                self.types.remember(die, id)
+            } else {
+                id
+            }
+        })
+    }
+
+    pub(super) fn type_of(&mut self, entry: &Entry<'_, 'a>, alias: Option<&str>) -> Option<TypeId> {
+        self.lower(
+            entry.inherited(|entry| entry.reference(gimli::DW_AT_type))?,
+            alias,
+        )
+    }
+
+    /// The instance of a library template whose first argument is `argument`.
+    pub(crate) fn instance(&mut self, template: &str, argument: TypeId) -> Option<TypeId> {
+        let dwarf = self.dwarf;
+        dwarf.instances_of(template).find_map(|die| {
+            let children = dwarf.entry(die)?.children();
+            let first = children
+                .iter()
+                .find(|child| child.tag() == gimli::DW_TAG_template_type_parameter)?;
+            let found = self.type_of(first, None)?;
+            let same =
+                found == argument || self.types.get(found).name == self.types.get(argument).name;
+            same.then(|| self.lower(die, None))?
+        })
+    }
+
+    fn lower_entry(&mut self, entry: &Entry<'_, 'a>, alias: Option<&str>) -> Option<TypeId> {
+        if let Some(defined) = entry.reference(gimli::DW_AT_signature) {
+            let name = entry.qualified_name();
+            return self.lower(defined, name.as_deref().or(alias));
+        }
+        let size = entry.number(gimli::DW_AT_byte_size);
+        match entry.tag() {
+            tag if is_record(tag) && entry.flag(gimli::DW_AT_declaration) => self
+                .complete(entry)
+                .or_else(|| Some(self.leaf(entry, 0, Kind::Opaque))),
+            tag if is_record(tag) => self.record(entry, alias),
+            gimli::DW_TAG_typedef => self.type_of(entry, entry.qualified_name().as_deref()),
+            gimli::DW_TAG_const_type
+            | gimli::DW_TAG_volatile_type
+            | gimli::DW_TAG_restrict_type
+            | gimli::DW_TAG_atomic_type => self.type_of(entry, alias),
+            gimli::DW_TAG_pointer_type
+            | gimli::DW_TAG_reference_type
+            | gimli::DW_TAG_rvalue_reference_type => {
+                let target = TypeRef::new(entry.reference(gimli::DW_AT_type), alias);
+                let size = size.unwrap_or(entry.unit.raw.header.address_size().into());
+                Some(
+                    self.types
+                        .add(plain(entry.spell(), size, Kind::Pointer(target))),
+                )
+            }
+            gimli::DW_TAG_array_type => self.array(entry, alias),
+            gimli::DW_TAG_subroutine_type | gimli::DW_TAG_subprogram => {
+                let children = entry.children();
+                let parameters = children
+                    .iter()
+                    .filter(|child| child.tag() == gimli::DW_TAG_formal_parameter);
+                let signature = Signature {
+                    parameters: parameters
+                        .map_while(|parameter| self.type_of(parameter, None))
+                        .collect(),
+                    returns: self.type_of(entry, None),
+                };
+                Some(
+                    self.types
+                        .add(plain(entry.spell(), 0, Kind::Function(signature))),
+                )
+            }
+            gimli::DW_TAG_base_type | gimli::DW_TAG_enumeration_type => {
+                let encoding = entry.number(gimli::DW_AT_encoding);
+                let float = encoding == Some(gimli::DW_ATE_float.0.into());
+                let size = size.or_else(|| Some(self.types.get(self.type_of(entry, None)?).size));
+                Some(self.leaf(entry, size.unwrap_or(0), Kind::Scalar { float }))
+            }
+            gimli::DW_TAG_ptr_to_member_type => {
+                let method =
+                    entry.follow(gimli::DW_AT_type)?.tag() == gimli::DW_TAG_subroutine_type;
+                let ty = plain(
+                    "member pointer".to_owned(),
+                    if method { 16 } else { 8 },
+                    Kind::Opaque,
+                );
+                Some(self.types.add(Type { align: 8, ..ty }))
+            }
+            _ => Some(self.leaf(entry, size.unwrap_or(0), Kind::Opaque)),
+        }
+    }
+
+    fn leaf(&self, entry: &Entry<'_, 'a>, size: u64, kind: Kind) -> TypeId {
+        self.types.intern(size, plain(entry.spell(), size, kind))
+    }
+
+    fn array(&mut self, entry: &Entry<'_, 'a>, alias: Option<&str>) -> Option<TypeId> {
+        let mut element = self.type_of(entry, alias)?;
+        let vector = entry.flag(gimli::DW_AT_GNU_vector);
+        for count in entry.dimensions().into_iter().rev() {
+            let inner = self.types.get(element);
+            let size = inner.size.checked_mul(count.unwrap_or(0))?;
+            let ty = Type {
+                name: format!(
+                    "{}[{}]",
+                    inner.name,
+                    count.map(|n| n.to_string()).unwrap_or_default()
+                ),
+                size,
+                align: if vector { size.max(1) } else { inner.align },
+                kind: Kind::Array { element, count },
+                nesting: inner.nesting + 1,
+            };
+            element = self.intern(hash_of(element), ty)?;
+        }
+        Some(element)
+    }
+
+    /// Refuses a type so deep that walking it could exhaust the stack.
+    pub(super) fn intern(&self, fingerprint: u64, ty: Type) -> Option<TypeId> {
+        let sane = ty.nesting <= DEEPEST_TYPE && ty.size < 1 << 56;
+        sane.then(|| self.types.intern(fingerprint, ty))
+    }
+
+    /// The unit's own definition of a declared record, else the one layout that the module has.
+    fn complete(&mut self, declaration: &Entry<'_, 'a>) -> Option<TypeId> {
+        let dwarf = self.dwarf;
+        let name = declaration.name()?;
+        let qualified = declaration.qualified_name()?;
+        let same_name = |die: &DieRef| {
+            dwarf
+                .entry(*die)
+                .and_then(|entry| entry.qualified_name())
+                .as_ref()
+                == Some(&qualified)
+        };
+        let own = dwarf.outline(declaration.unit).definitions.iter();
+        let mut own =
+            (own.filter(|definition| definition.name == name.as_bytes())).map(|definition| {
+                DieRef {
+                    unit: declaration.unit.id,
+                    offset: definition.offset,
+                }
+            });
+        if let Some(die) = own.find(same_name) {
+            return self.lower(die, None);
+        }
+        let candidates = dwarf.records_named(&name).filter(same_name);
+        let candidates: Vec<TypeId> = candidates.filter_map(|die| self.lower(die, None)).collect();
+        let (&first, others) = candidates.split_first()?;
+        others
+            .iter()
+            .all(|&other| self.same_layout(first, other))
+            .then_some(first)
+    }
+
+    fn same_layout(&self, a: TypeId, b: TypeId) -> bool {
+        let layout = |id| match &self.types.get(id).kind {
+            Kind::Record(record) => record
+                .members
+                .iter()
+                .map(|m| (&m.name, m.offset, m.size))
+                .collect(),
+            _ => Vec::new(),
+        };
+        self.types.get(a).size == self.types.get(b).size && layout(a) == layout(b)
+    }
+}
+
+fn plain(name: String, size: u64, kind: Kind) -> Type {
+    let size = size.min(u32::MAX.into());
+    let align = 1 << size.max(1).trailing_zeros().min(4);
+    Type {
+        name,
+        size,
+        align,
+        kind,
+        nesting: 0,
+    }
+}

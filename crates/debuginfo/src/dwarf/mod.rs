@@ -1,0 +1,124 @@
+//! Reads DWARF, wherever the build left it: in the binary, a debug file, a dwz supplement, `.dwo`
+//! files or a package. A unit that cannot be read costs that unit and one warning.
+
+mod catalog;
+mod entry;
+mod expression;
+mod functions;
+mod globals;
+mod lines;
+mod lower;
+mod names;
+mod outline;
+mod records;
+mod sections;
+mod split;
+mod units;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+pub(crate) use entry::DieRef;
+pub(crate) use lower::Lowering;
+pub(crate) use sections::decompress;
+
+use crate::Search;
+use crate::elf::ElfFile;
+use sections::Arena;
+
+type Bytes<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
+type Sections<'a> = gimli::Dwarf<Bytes<'a>>;
+
+/// Longer chains of typedefs, scopes or origins are taken for cycles.
+const LONGEST_CHAIN: usize = 64;
+
+/// What is needed to find the files that DWARF refers to.
+pub(crate) struct Origin {
+    pub(crate) file: ElfFile,
+    pub(crate) binary: PathBuf,
+    pub(crate) recorded: PathBuf,
+    pub(crate) search: Search,
+}
+
+self_cell::self_cell!(
+    pub(crate) struct OwnedDwarf {
+        owner: Arena,
+        #[not_covariant]
+        dependent: Dwarf,
+    }
+);
+
+impl OwnedDwarf {
+    pub(crate) fn load(origin: Origin) -> Self {
+        OwnedDwarf::new(Arena::default(), |arena| Dwarf::load(arena, origin))
+    }
+
+    pub(crate) fn with<R>(&self, read: impl FnOnce(&Dwarf<'_>) -> R) -> R {
+        self.with_dependent(|_, dwarf| read(dwarf))
+    }
+}
+
+pub(crate) struct Dwarf<'a> {
+    arena: &'a Arena,
+    origin: Origin,
+    main: Arc<Sections<'a>>,
+    units: boxcar::Vec<units::Slot<'a>>,
+    main_units: std::ops::Range<u32>,
+    supplement_units: std::ops::Range<u32>,
+    signatures: Mutex<FxHashMap<u64, DieRef>>,
+    package: OnceLock<Option<gimli::DwarfPackage<Bytes<'a>>>>,
+    coverage: OnceLock<units::Coverage>,
+    catalog: OnceLock<catalog::Catalog>,
+    lines: OnceLock<Option<Mutex<addr2line::Context<Bytes<'a>>>>>,
+    warnings: Mutex<BTreeSet<String>>,
+}
+
+impl<'a> Dwarf<'a> {
+    fn load(arena: &'a Arena, origin: Origin) -> Self {
+        let mut problems = BTreeSet::new();
+        let mut read = |file: &ElfFile| {
+            sections::load(arena, file).unwrap_or_else(|problem| {
+                problems.insert(problem);
+                Sections::default()
+            })
+        };
+        let mut main = read(&origin.file);
+        if let Some(file) = origin.search.supplement(&origin.file, &origin.recorded) {
+            main.set_sup(read(&file));
+        } else if sections::needs_supplement(&origin.file) {
+            problems.insert("the dwz supplement that holds its shared types is missing; pass its folder with --binary".to_owned());
+        }
+        let mut dwarf = Dwarf {
+            arena,
+            origin,
+            main: Arc::new(main),
+            units: boxcar::Vec::new(),
+            main_units: 0..0,
+            supplement_units: 0..0,
+            signatures: Mutex::default(),
+            package: OnceLock::new(),
+            coverage: OnceLock::new(),
+            catalog: OnceLock::new(),
+            lines: OnceLock::new(),
+            warnings: Mutex::new(problems),
+        };
+        dwarf.main_units = dwarf.add_file(&dwarf.main);
+        if let Some(supplement) = &dwarf.main.sup {
+            dwarf.supplement_units = dwarf.add_file(supplement);
+        }
+        dwarf
+    }
+
+    fn warn(&self, warning: String) {
+        if let Ok(mut warnings) = self.warnings.lock() {
+            warnings.insert(warning);
+        }
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        (self.warnings.lock()).map_or(Vec::new(), |warnings| warnings.iter().cloned().collect())
+    }
+}

@@ -1,0 +1,278 @@
+//! Lowers structs, classes, unions and Rust enums.
+
+use gimli::{AttributeValue, Operation};
+
+use super::entry::Entry;
+use super::lower::Lowering;
+use super::names::ANONYMOUS;
+use super::outline::hash_of;
+use crate::{Bits, Form, Kind, Language, Member, Record, Role, Type, TypeId, TypeRef};
+
+const CPP_LIBRARY: [&str; 3] = ["std::", "__gnu_cxx::", "__cxxabiv1::"];
+const RUST_LIBRARY: [&str; 9] = [
+    "std::",
+    "core::",
+    "alloc::",
+    "hashbrown::",
+    "&",
+    "*",
+    "(",
+    "[",
+    "dyn ",
+];
+/// libstdc++ keeps a node's value in bytes of the right size; they are given the value's type.
+const RAW_STORAGE: [&str; 2] = [
+    "__gnu_cxx::__aligned_membuf<",
+    "__gnu_cxx::__aligned_buffer<",
+];
+
+/// A member before its type is lowered.
+struct Declared<'d, 'a> {
+    entry: Entry<'d, 'a>,
+    role: Role,
+    discriminant: Option<u64>,
+}
+
+impl<'a> Lowering<'_, 'a> {
+    pub(super) fn record(&mut self, entry: &Entry<'_, 'a>, alias: Option<&str>) -> Option<TypeId> {
+        let name = entry.qualified_name().or(alias.map(String::from));
+        let name = name.unwrap_or_else(|| ANONYMOUS.to_owned());
+        let size = entry.number(gimli::DW_AT_byte_size).unwrap_or(0);
+        let children = entry.children();
+        let declared = declared_members(&children);
+        let spelled: Vec<_> = declared
+            .iter()
+            .map(|m| (m.entry.name(), byte_offset(&m.entry)))
+            .collect();
+        let identity = (name, hash_of((size, spelled, entry.declaration_key())));
+        if let Some(known) = self.types.find(&identity) {
+            return Some(known);
+        }
+        let (name, fingerprint) = identity;
+        let tagged = |tag| children.iter().filter(move |child| child.tag() == tag);
+        let mut arguments = tagged(gimli::DW_TAG_template_type_parameter);
+        if RAW_STORAGE.iter().any(|storage| name.starts_with(storage))
+            && let Some(value) = arguments.next()
+        {
+            return self.type_of(value, None);
+        }
+        let lowered = declared
+            .iter()
+            .zip(0..)
+            .filter_map(|(member, index)| self.member(&name, member, index));
+        let mut members: Vec<Member> = lowered.collect();
+        members.sort_by_key(|member| (member.offset, member.bits.map(|bits| bits.offset)));
+        let language = self.dwarf.language(entry.unit);
+        let prefixes = if language == Language::Rust {
+            &RUST_LIBRARY[..]
+        } else {
+            &CPP_LIBRARY
+        };
+        let library = prefixes.iter().any(|prefix| name.starts_with(prefix));
+        let record = Record {
+            form: match entry.tag() {
+                gimli::DW_TAG_union_type => Form::Union,
+                gimli::DW_TAG_class_type => Form::Class,
+                _ if tagged(gimli::DW_TAG_variant_part).next().is_some() => Form::Enum,
+                _ => Form::Struct,
+            },
+            language,
+            library,
+            anonymous: language != Language::Rust && name.ends_with(')'),
+            passed_by_address: self.passed_by_address(entry, &children, &members),
+            arguments: (arguments.filter(|_| library))
+                .map(|argument| TypeRef::new(argument.reference(gimli::DW_AT_type), None))
+                .collect(),
+            virtuals: tagged(gimli::DW_TAG_subprogram)
+                .filter_map(|method| {
+                    let slot = constant(method, gimli::DW_AT_vtable_elem_location)?;
+                    Some((slot, TypeRef::new(Some(method.die()), None)))
+                })
+                .collect(),
+            members,
+            die: entry.die(),
+        };
+        let nested = record
+            .members
+            .iter()
+            .map(|member| self.types.get(member.ty).nesting + 1);
+        let ty = Type {
+            name,
+            size,
+            align: entry
+                .number(gimli::DW_AT_alignment)
+                .unwrap_or_else(|| self.alignment(&declared, &record, size))
+                .max(1),
+            nesting: nested.max().unwrap_or(0),
+            kind: Kind::Record(record),
+        };
+        self.intern(fingerprint, ty)
+    }
+
+    fn member(
+        &mut self,
+        owner: &str,
+        declared: &Declared<'_, 'a>,
+        declared_index: u32,
+    ) -> Option<Member> {
+        let entry = &declared.entry;
+        let own_name = entry.name();
+        let alias = format!("{owner}::({})", own_name.as_deref().unwrap_or("anonymous"));
+        let id = self.type_of(entry, Some(&alias))?;
+        let ty = self.types.get(id);
+        let (name, role) = match (declared.role, own_name) {
+            (Role::Base, _) => (ty.name.clone(), Role::Base),
+            (Role::Discriminant, _) => ("(discriminant)".to_owned(), Role::Discriminant),
+            (_, None) if matches!(ty.kind, Kind::Record(_)) => {
+                (ANONYMOUS.to_owned(), Role::Anonymous)
+            }
+            (_, None) => return None,
+            // clang spells it `_vptr$Class`.
+            (_, Some(name)) if name.starts_with("_vptr") => {
+                (name.replacen('$', ".", 1), Role::Vptr)
+            }
+            (role, Some(name)) => (name.into_owned(), role),
+        };
+        let offset = byte_offset(entry).filter(|&offset| offset < 1 << 56)?;
+        let bits = bit_field(entry, offset, ty.size);
+        let empty = match &ty.kind {
+            Kind::Record(record) => {
+                ty.size <= 1 && record.members.iter().all(|member| member.size == 0)
+            }
+            _ => false,
+        };
+        Some(Member {
+            name,
+            type_name: entry.spell_type(),
+            ty: id,
+            offset: bits.map_or(offset, |bits| bits.offset / 8),
+            size: match bits {
+                Some(bits) => (bits.offset % 8 + bits.size).div_ceil(8),
+                None if empty => 0,
+                None => ty.size,
+            },
+            bits,
+            role,
+            line: entry.number(gimli::DW_AT_decl_line).unwrap_or(0) as u32,
+            declared_index,
+            discriminant: declared.discriminant,
+        })
+    }
+
+    fn alignment(&self, declared: &[Declared<'_, 'a>], record: &Record, size: u64) -> u64 {
+        let mut align = 1;
+        for member in &record.members {
+            let entry = &declared[member.declared_index as usize].entry;
+            let wanted = entry
+                .number(gimli::DW_AT_alignment)
+                .unwrap_or(self.types.get(member.ty).align)
+                .max(1);
+            let packed = !size.is_multiple_of(wanted)
+                || (member.bits.is_none() && !member.offset.is_multiple_of(wanted));
+            if packed {
+                return 1;
+            }
+            align = align.max(wanted);
+        }
+        align
+    }
+
+    /// clang says so. For GCC, a destructor or a vptr is the usual reason.
+    fn passed_by_address(
+        &self,
+        entry: &Entry<'_, 'a>,
+        children: &[Entry<'_, 'a>],
+        members: &[Member],
+    ) -> bool {
+        if let Some(convention) = entry.number(gimli::DW_AT_calling_convention) {
+            return convention == gimli::DW_CC_pass_by_reference.0.into();
+        }
+        let destroys = |child: &Entry<'_, 'a>| {
+            !child.raw.has_attr(gimli::DW_AT_defaulted)
+                && child.name().is_some_and(|name| name.starts_with('~'))
+        };
+        children.iter().any(destroys)
+            || members.iter().any(|member| {
+                member.role == Role::Vptr
+                    || matches!(&self.types.get(member.ty).kind, Kind::Record(inner) if inner.passed_by_address)
+            })
+    }
+}
+
+fn declared_members<'d, 'a>(children: &[Entry<'d, 'a>]) -> Vec<Declared<'d, 'a>> {
+    let mut members = Vec::new();
+    let mut add = |entry: Entry<'d, 'a>, role, discriminant| {
+        members.push(Declared {
+            entry,
+            role,
+            discriminant,
+        })
+    };
+    for child in children {
+        match child.tag() {
+            // DWARF 4 lists static members as declarations.
+            gimli::DW_TAG_member if !child.flag(gimli::DW_AT_declaration) => {
+                add(child.clone(), Role::Field, None)
+            }
+            gimli::DW_TAG_inheritance if !child.raw.has_attr(gimli::DW_AT_virtuality) => {
+                add(child.clone(), Role::Base, None);
+            }
+            gimli::DW_TAG_variant_part => {
+                for part in child.children() {
+                    let value = part.number(gimli::DW_AT_discr_value);
+                    match part.tag() {
+                        gimli::DW_TAG_member => add(part, Role::Discriminant, None),
+                        _ => part
+                            .children()
+                            .into_iter()
+                            .for_each(|data| add(data, Role::Variant, value)),
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+    members
+}
+
+fn byte_offset(member: &Entry<'_, '_>) -> Option<u64> {
+    match member.raw.has_attr(gimli::DW_AT_data_member_location) {
+        true => constant(member, gimli::DW_AT_data_member_location),
+        false => Some(0),
+    }
+}
+
+/// An attribute that is a number, or an expression that stands for one.
+fn constant(entry: &Entry<'_, '_>, name: gimli::DwAt) -> Option<u64> {
+    entry.number(name).or_else(|| {
+        let AttributeValue::Exprloc(expression) = entry.raw.attr_value(name)? else {
+            return None;
+        };
+        match expression
+            .operations(entry.unit.raw.encoding())
+            .next()
+            .ok()??
+        {
+            Operation::PlusConstant { value } | Operation::UnsignedConstant { value } => {
+                Some(value)
+            }
+            _ => None,
+        }
+    })
+}
+
+fn bit_field(member: &Entry<'_, '_>, offset: u64, type_size: u64) -> Option<Bits> {
+    let size = member
+        .number(gimli::DW_AT_bit_size)
+        .filter(|&size| size <= 128)?;
+    let offset = member.number(gimli::DW_AT_data_bit_offset).or_else(|| {
+        // Before DWARF 5, the offset counts down from the top of the storage unit.
+        let from_top = member.raw.attr(gimli::DW_AT_bit_offset)?;
+        let from_top = from_top
+            .udata_value()
+            .or_else(|| Some(from_top.sdata_value()? as u64))?;
+        let end = offset.checked_add(member.number(gimli::DW_AT_byte_size).unwrap_or(type_size))?;
+        end.checked_mul(8)?.wrapping_sub(from_top).checked_sub(size)
+    })?;
+    (offset < 1 << 56).then_some(Bits { offset, size })
+}

@@ -1,0 +1,108 @@
+//! Symbols by address and by name.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
+
+use super::{ElfFile, THREAD_LOCAL_BASE};
+use crate::LinkAddr;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// Demangled.
+    pub name: String,
+    pub start: LinkAddr,
+    pub size: u64,
+}
+
+pub(crate) struct Entry {
+    pub(crate) start: u64,
+    pub(crate) size: u64,
+    name: Range<usize>,
+}
+
+#[derive(Default)]
+pub(crate) struct Symbols {
+    /// By address; among aliases the best name is last.
+    entries: Vec<Entry>,
+    names: String,
+}
+
+impl Symbols {
+    pub(crate) fn read<'a>(files: impl Iterator<Item = &'a ElfFile>) -> Self {
+        let mut names = String::new();
+        let mut ranked = Vec::new();
+        for elf in files.filter_map(ElfFile::parse) {
+            for symbol in elf.symbols().chain(elf.dynamic_symbols()) {
+                let (Some(start), Ok(name)) = (address_of(&elf, &symbol), symbol.name()) else {
+                    continue;
+                };
+                // Arm marks the starts of code and data with `$x` and `$d`.
+                if name.is_empty() || name.starts_with('$') {
+                    continue;
+                }
+                let underscores = name.len() - name.trim_start_matches('_').len();
+                let rank = (symbol.size() > 0, symbol.is_global(), !underscores);
+                let entry = Entry {
+                    start,
+                    size: symbol.size(),
+                    name: names.len()..names.len() + name.len(),
+                };
+                names.push_str(name);
+                ranked.push((rank, entry));
+            }
+        }
+        ranked.sort_by_key(|(rank, entry)| (entry.start, *rank));
+        let entries = ranked.into_iter().map(|(_, entry)| entry).collect();
+        Symbols { entries, names }
+    }
+
+    /// The symbol whose extent holds `address`.
+    pub(crate) fn holding(&self, address: u64) -> Option<&Entry> {
+        const LABELS_TO_SKIP: usize = 64;
+        let mut earlier = self.up_to(address).iter().rev().take(LABELS_TO_SKIP);
+        earlier
+            .find(|entry| entry.size > 0)
+            .filter(|entry| address - entry.start < entry.size)
+    }
+
+    /// Hand-written assembly often has labels without a size.
+    pub(crate) fn label_before(&self, address: u64) -> Option<&Entry> {
+        self.up_to(address).last().filter(|entry| entry.size == 0)
+    }
+
+    pub(crate) fn named(&self, name: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| self.name(entry) == name)
+    }
+
+    pub(crate) fn name(&self, entry: &Entry) -> &str {
+        &self.names[entry.name.clone()]
+    }
+
+    fn up_to(&self, address: u64) -> &[Entry] {
+        &self.entries[..self.entries.partition_point(|entry| entry.start <= address)]
+    }
+}
+
+pub(super) fn address_of(elf: &object::File<'_>, symbol: &object::Symbol<'_, '_>) -> Option<u64> {
+    let section = symbol.section_index()?;
+    match symbol.kind() {
+        SymbolKind::Section | SymbolKind::File => None,
+        SymbolKind::Tls => THREAD_LOCAL_BASE.checked_add(symbol.address()),
+        _ if elf.kind() == ObjectKind::Relocatable => {
+            let section = elf.section_by_index(section).ok()?;
+            section.address().checked_add(symbol.address())
+        }
+        _ => Some(symbol.address()),
+    }
+}
+
+pub(crate) fn demangle(name: &str) -> String {
+    // The C++ demangler would read a C function called `f` as the type `float`.
+    if name.starts_with("_Z") || name.starts_with("_R") {
+        addr2line::demangle_auto(Cow::Borrowed(name), None).into_owned()
+    } else {
+        name.to_owned()
+    }
+}

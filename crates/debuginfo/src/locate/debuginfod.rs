@@ -1,0 +1,48 @@
+//! Downloads from debuginfod servers, into the cache that other debuginfod clients use.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs, io};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+const LONGEST_DOWNLOAD: Duration = Duration::from_secs(30 * 60);
+const LARGEST_DOWNLOAD: u64 = 8 << 30;
+
+/// `artifact` is `executable` or `debuginfo`.
+pub(super) fn fetch(servers: &[String], id: &[u8], artifact: &str) -> Option<PathBuf> {
+    servers.first()?;
+    let id = hex::encode(id);
+    let path = cache()?.join(&id).join(artifact);
+    let found = path.is_file()
+        || servers.iter().any(|server| {
+            let url = format!("{}/buildid/{id}/{artifact}", server.trim_end_matches('/'));
+            download(&url, &path).is_some()
+        });
+    found.then_some(path)
+}
+
+fn cache() -> Option<PathBuf> {
+    if let Some(chosen) = env::var_os("DEBUGINFOD_CACHE_PATH") {
+        return Some(chosen.into());
+    }
+    let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let base = base.or_else(|| Some(env::home_dir()?.join(".cache")))?;
+    Some(base.join("debuginfod_client"))
+}
+
+fn download(url: &str, path: &Path) -> Option<()> {
+    let request = ureq::get(url)
+        .config()
+        .timeout_connect(Some(PATIENCE))
+        .timeout_recv_response(Some(PATIENCE))
+        .timeout_recv_body(Some(LONGEST_DOWNLOAD))
+        .build();
+    let body = request.call().ok()?.into_body();
+    let folder = path.parent()?;
+    fs::create_dir_all(folder).ok()?;
+    let mut partial = tempfile::NamedTempFile::new_in(folder).ok()?;
+    let mut reader = body.into_with_config().limit(LARGEST_DOWNLOAD).reader();
+    io::copy(&mut reader, &mut partial).ok()?;
+    crate::build_id_of(partial.path())?;
+    partial.persist(path).ok().map(drop)
+}

@@ -1,0 +1,281 @@
+//! Finds the file that was profiled, and the files that hold its debug info.
+//! A file with another build id is never accepted.
+
+mod debuginfod;
+
+use std::ffi::OsStr;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use object::Object;
+use walkdir::WalkDir;
+
+use crate::elf::ElfFile;
+
+const SYSTEM_DEBUG: &str = "/usr/lib/debug";
+const MOST_FILES_SEARCHED: usize = 200_000;
+
+/// Where to look, besides the recorded path, `/usr/lib/debug` and perf's `~/.debug`.
+#[derive(Clone, Debug, Default)]
+pub struct Search {
+    /// Files, or folders that are searched to any depth.
+    pub paths: Vec<PathBuf>,
+    /// Folders whose files are named by build id.
+    pub caches: Vec<PathBuf>,
+    /// The URLs of debuginfod servers. With none, nothing is downloaded.
+    pub debuginfod: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("{}: not found; pass the file or its folder with --binary", path.display())]
+    Missing { path: PathBuf },
+    #[error(
+        "{}: build id {found} differs from the recorded {recorded}, so it was rebuilt or is another \
+         file; record again, or pass the profiled build with --binary",
+        path.display()
+    )]
+    BuildIdMismatch {
+        path: PathBuf,
+        found: String,
+        recorded: String,
+    },
+    #[error("{}: {cause}; pass a readable copy with --binary", path.display())]
+    Unreadable { path: PathBuf, cause: io::Error },
+}
+
+impl Search {
+    pub(crate) fn binary(
+        &self,
+        recorded: &Path,
+        build_id: Option<&[u8]>,
+    ) -> Result<ElfFile, OpenError> {
+        let Some(id) = build_id.filter(|id| id.iter().any(|&byte| byte != 0)) else {
+            return self.binary_by_name(recorded);
+        };
+        let mut refused = None;
+        let mut debug_only = None;
+        let named = self.paths.iter().cloned().chain([recorded.to_owned()]);
+        let candidates = named
+            .chain(self.in_stores(id))
+            .chain(kernel_files(recorded))
+            .chain(self.searched_files())
+            .chain(self.downloads(id, &["executable", "debuginfo"]));
+        for file in candidates.filter_map(|path| ElfFile::open(&path).ok()) {
+            match file.build_id() {
+                Some(found) if same_build(&found, id) && has_code(&file) => return Ok(file),
+                Some(found) if same_build(&found, id) => debug_only = debug_only.or(Some(file)),
+                found if refused.is_none() && goes_by(&file.path, recorded) => {
+                    refused = Some(OpenError::BuildIdMismatch {
+                        found: found.map_or("(none)".to_owned(), hex::encode),
+                        recorded: hex::encode(id),
+                        path: file.path,
+                    });
+                }
+                _ => {}
+            }
+        }
+        match (debug_only, refused) {
+            (_, Some(refusal)) => Err(refusal),
+            (Some(file), None) => Err(OpenError::Unreadable {
+                path: file.path,
+                cause: io::Error::other("holds debug info but no code, and the binary is missing"),
+            }),
+            (None, None) => Err(open(recorded).err().unwrap_or(OpenError::Missing {
+                path: recorded.to_owned(),
+            })),
+        }
+    }
+
+    fn binary_by_name(&self, recorded: &Path) -> Result<ElfFile, OpenError> {
+        let mut namesakes = self.searched_files().filter(|path| goes_by(path, recorded));
+        match namesakes.find_map(|path| ElfFile::open(&path).ok().filter(has_code)) {
+            Some(file) => Ok(file),
+            None => open(recorded),
+        }
+    }
+
+    /// The separate debug file of a stripped binary.
+    pub(crate) fn debug_file(&self, binary: &ElfFile, recorded: &Path) -> Option<ElfFile> {
+        let elf = binary.parse()?;
+        let id = binary.build_id();
+        let link = elf.gnu_debuglink().ok().flatten();
+        let link = link.map(|(name, crc)| (String::from_utf8_lossy(name), crc));
+        let linked = link.iter().flat_map(|(name, _)| {
+            let folders = [&binary.path, recorded]
+                .into_iter()
+                .filter_map(Path::parent);
+            folders.flat_map(move |folder| {
+                let mirrored =
+                    Path::new(SYSTEM_DEBUG).join(folder.strip_prefix("/").unwrap_or(folder));
+                [folder.to_owned(), folder.join(".debug"), mirrored]
+                    .map(|folder| folder.join(&**name))
+            })
+        });
+        let belongs = |file: &ElfFile| match (&id, &link) {
+            (Some(id), _) => file.build_id().as_ref() == Some(id),
+            (None, Some((name, crc))) => {
+                file.path.ends_with(&**name) && crc32fast::hash(file.bytes()) == *crc
+            }
+            (None, None) => false,
+        };
+        let by_id = id.iter().flat_map(|id| self.in_stores(id));
+        let downloaded = id.iter().flat_map(|id| self.downloads(id, &["debuginfo"]));
+        (by_id
+            .chain(linked)
+            .chain(self.searched_files())
+            .chain(downloaded))
+        .filter_map(|path| ElfFile::open(&path).ok())
+        .find(|file| belongs(file) && file.has_dwarf())
+    }
+
+    /// The file into which dwz moved what several binaries share.
+    pub(crate) fn supplement(&self, debug: &ElfFile, recorded: &Path) -> Option<ElfFile> {
+        let (name, id) = supplement_link(debug)?;
+        let real = debug.path.canonicalize().ok()?;
+        let beside = [real.with_file_name(&name), recorded.with_file_name(&name)];
+        let belongs = |file: &ElfFile| {
+            let own = || Some(supplement_link(file).filter(|(name, _)| name.is_empty())?.1);
+            file.build_id().or_else(own).as_ref() == Some(&id)
+        };
+        (beside.into_iter().chain(self.in_stores(&id)))
+            .chain(self.searched_files())
+            .chain(self.downloads(&id, &["debuginfo"]))
+            .filter_map(|path| ElfFile::open(&path).ok())
+            .find(belongs)
+    }
+
+    /// The files of this name under the search paths.
+    pub(crate) fn named<'a>(&'a self, name: &'a OsStr) -> impl Iterator<Item = PathBuf> + 'a {
+        self.searched_files()
+            .filter(move |path| path.file_name() == Some(name))
+    }
+
+    fn in_stores(&self, id: &[u8]) -> Vec<PathBuf> {
+        // Older perf pads every id to 20 bytes with zeros.
+        let lengths = [8, 16]
+            .into_iter()
+            .filter(|&n| n < id.len() && same_build(&id[..n], id));
+        let perf_cache = std::env::var_os("PERF_BUILDID_DIR").map(PathBuf::from);
+        let perf_cache = perf_cache.or_else(|| Some(std::env::home_dir()?.join(".debug")));
+        let mut roots = self.paths.clone();
+        roots.extend(perf_cache.into_iter().chain([SYSTEM_DEBUG.into()]));
+        let mut paths = Vec::new();
+        for name in lengths.chain([id.len()]).map(|n| hex::encode(&id[..n])) {
+            paths.extend(self.caches.iter().map(|cache| cache.join(&name)));
+            let Some((head, tail)) = name.split_at_checked(2) else {
+                continue;
+            };
+            for root in &roots {
+                let entry = root.join(".build-id").join(head).join(tail);
+                paths.extend([
+                    entry.join("elf"),
+                    entry.join("debug"),
+                    entry.with_extension("debug"),
+                    entry,
+                ]);
+            }
+        }
+        paths
+    }
+
+    fn searched_files(&self) -> impl Iterator<Item = PathBuf> + '_ {
+        let walks = self
+            .paths
+            .iter()
+            .map(|root| WalkDir::new(root).sort_by_file_name());
+        (walks
+            .flatten()
+            .filter_map(Result::ok)
+            .take(MOST_FILES_SEARCHED))
+        .filter(|entry| !entry.file_type().is_dir())
+        .map(walkdir::DirEntry::into_path)
+    }
+
+    fn downloads<'a>(
+        &'a self,
+        id: &'a [u8],
+        artifacts: &'a [&str],
+    ) -> impl Iterator<Item = PathBuf> + 'a {
+        artifacts
+            .iter()
+            .filter_map(|artifact| debuginfod::fetch(&self.debuginfod, id, artifact))
+    }
+}
+
+fn open(path: &Path) -> Result<ElfFile, OpenError> {
+    ElfFile::open(path).map_err(|cause| {
+        let path = path.to_owned();
+        match cause.kind() {
+            io::ErrorKind::NotFound => OpenError::Missing { path },
+            _ => OpenError::Unreadable { path, cause },
+        }
+    })
+}
+
+fn same_build(found: &[u8], recorded: &[u8]) -> bool {
+    let padding = recorded.strip_prefix(found);
+    padding.is_some_and(|rest| rest.iter().all(|&byte| byte == 0))
+        || (recorded.len() == 20 && found.starts_with(recorded))
+}
+
+fn has_code(file: &ElfFile) -> bool {
+    use object::ObjectSection;
+    file.parse().is_some_and(|elf| {
+        elf.section_by_name(".text")
+            .is_none_or(|text| text.file_range().is_some())
+    })
+}
+
+fn is_kernel(recorded: &Path) -> bool {
+    recorded.to_string_lossy().starts_with("[kernel.kallsyms]")
+}
+
+/// Whether a file's name says that it is the recorded binary.
+fn goes_by(path: &Path, recorded: &Path) -> bool {
+    let base = |path: &Path| {
+        path.file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
+    };
+    let (name, wanted) = (base(path), base(recorded));
+    let module = |name: &str| match name.strip_prefix('[') {
+        Some(rest) => Some(rest.trim_end_matches(']').replace('-', "_")),
+        None => Some(name.split_once(".ko")?.0.replace('-', "_")),
+    };
+    name == wanted
+        || (is_kernel(recorded) && name.starts_with("vmlinux"))
+        || module(&name).is_some_and(|name| Some(name) == module(&wanted))
+}
+
+/// Where distributions install kernels and modules that have debug info.
+fn kernel_files(recorded: &Path) -> impl Iterator<Item = PathBuf> + '_ {
+    let name = recorded.to_string_lossy();
+    let wanted = is_kernel(recorded) || name.contains(".ko");
+    let roots = ["/usr/lib/debug/boot", "/usr/lib/debug/lib/modules", "/boot"];
+    (roots
+        .into_iter()
+        .filter(move |_| wanted)
+        .flat_map(WalkDir::new))
+    .filter_map(|entry| Some(entry.ok()?.into_path()))
+    .filter(move |path| goes_by(path, recorded))
+}
+
+/// The supplement's path and identity, from GNU's section or DWARF 5's.
+fn supplement_link(file: &ElfFile) -> Option<(String, Vec<u8>)> {
+    use gimli::Reader;
+    use object::ObjectSection;
+    let elf = file.parse()?;
+    if let Ok(Some((name, id))) = elf.gnu_debugaltlink() {
+        return Some((String::from_utf8_lossy(name).into_owned(), id.to_vec()));
+    }
+    let after_version_and_flag = elf.section_by_name(".debug_sup")?.data().ok()?.get(3..)?;
+    let mut data = gimli::EndianSlice::new(after_version_and_flag, gimli::LittleEndian);
+    let name = data.read_null_terminated_slice().ok()?;
+    let length = data.read_uleb128().ok()?;
+    Some((
+        name.to_string_lossy().into_owned(),
+        data.split(length as usize).ok()?.to_vec(),
+    ))
+}

@@ -1,0 +1,333 @@
+//! One binary, and every question that can be asked of it.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use rustc_hash::FxHashMap;
+
+use crate::dwarf::{DieRef, Lowering, Origin, OwnedDwarf};
+use crate::elf::{ElfFile, Image, Links, Symbols, Unwinding, demangle};
+use crate::types::TypeTable;
+use crate::{
+    Callee, Function, Kind, LandingPad, Link, LinkAddr, OpenError, Record, Search, Symbol,
+    THREAD_LOCAL_BASE, Type, TypeId, TypeRef,
+};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    pub function: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Global {
+    pub name: String,
+    pub start: LinkAddr,
+    pub size: u64,
+    pub ty: Option<TypeId>,
+}
+
+pub struct Module {
+    image: Image,
+    debug_file: Option<ElfFile>,
+    recorded: std::path::PathBuf,
+    search: Search,
+    types: TypeTable,
+    dwarf: OnceLock<OwnedDwarf>,
+    symbols: OnceLock<Symbols>,
+    links: OnceLock<Links>,
+    unwinding: OnceLock<Unwinding>,
+    callees: Mutex<FxHashMap<DieRef, Option<Arc<Callee>>>>,
+    instances: Mutex<FxHashMap<(&'static str, TypeId), Option<TypeId>>>,
+}
+
+impl Module {
+    /// Finds the binary that was recorded under this path, and its debug info.
+    pub fn open(
+        recorded: &Path,
+        build_id: Option<&[u8]>,
+        search: &Search,
+    ) -> Result<Module, OpenError> {
+        Module::new(search.binary(recorded, build_id)?, recorded, search)
+    }
+
+    /// A binary that is already in memory.
+    pub fn from_bytes(name: &Path, bytes: Vec<u8>) -> Result<Module, OpenError> {
+        Module::new(ElfFile::from_bytes(name, bytes), name, &Search::default())
+    }
+
+    fn new(binary: ElfFile, recorded: &Path, search: &Search) -> Result<Module, OpenError> {
+        let binary = binary.linked();
+        let debug_file = match binary.has_dwarf() {
+            true => Some(binary.clone()),
+            false => search.debug_file(&binary, recorded).map(ElfFile::linked),
+        };
+        let image = Image::new(binary).ok_or_else(|| OpenError::Unreadable {
+            path: recorded.to_owned(),
+            cause: std::io::Error::other("not an ELF file"),
+        })?;
+        Ok(Module {
+            image,
+            debug_file,
+            recorded: recorded.to_owned(),
+            search: search.clone(),
+            types: TypeTable::default(),
+            dwarf: OnceLock::new(),
+            symbols: OnceLock::new(),
+            links: OnceLock::new(),
+            unwinding: OnceLock::new(),
+            callees: Mutex::default(),
+            instances: Mutex::default(),
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.image.file.path
+    }
+
+    pub fn is_x86_64(&self) -> bool {
+        self.image.x86_64
+    }
+
+    pub fn has_debug_info(&self) -> bool {
+        self.debug_file.is_some()
+    }
+
+    /// What has gone wrong so far. Reading is lazy, so ask last.
+    pub fn warnings(&self) -> Vec<String> {
+        let warnings = self
+            .dwarf
+            .get()
+            .map(|dwarf| dwarf.with(|dwarf| dwarf.warnings()));
+        let named = |warning| format!("{}: {warning}", self.recorded.display());
+        warnings.into_iter().flatten().map(named).collect()
+    }
+
+    /// For a kernel module, `file_offset` counts from the start of its mapping.
+    pub fn link_addr(&self, file_offset: u64) -> Option<LinkAddr> {
+        self.image.link_addr(file_offset).map(LinkAddr)
+    }
+
+    /// The bytes from `at` to the end of its section.
+    pub fn bytes_at(&self, at: LinkAddr) -> Option<&[u8]> {
+        self.image.bytes_at(at.0)
+    }
+
+    /// Whether an instruction's immediate of this value may be the address of a variable.
+    pub fn is_absolute_data(&self, value: u64) -> bool {
+        self.image.fixed && self.image.is_data(value)
+    }
+
+    /// The thread pointer, among the addresses given to thread-local variables.
+    pub fn thread_pointer(&self) -> LinkAddr {
+        LinkAddr(THREAD_LOCAL_BASE.wrapping_add(self.image.thread_block))
+    }
+
+    /// What the pointer stored at `slot` is when the program starts.
+    pub fn link_at(&self, slot: LinkAddr) -> Option<Link> {
+        self.links().at(slot.0).cloned().or_else(|| {
+            let stored = self.bytes_at(slot)?.first_chunk()?;
+            Some(Link::Address(u64::from_le_bytes(*stored)))
+        })
+    }
+
+    pub fn in_offset_table(&self, slot: LinkAddr) -> bool {
+        self.links().in_offset_table(slot.0)
+    }
+
+    /// Those of the function, or cold part, that begins at `start`.
+    pub fn landing_pads(&self, start: LinkAddr) -> Vec<LandingPad> {
+        let unwinding = self
+            .unwinding
+            .get_or_init(|| Unwinding::read(&self.image).unwrap_or_default());
+        unwinding
+            .landing_pads(&self.image, start.0)
+            .unwrap_or_default()
+    }
+
+    pub fn symbol_addr(&self, name: &str) -> Option<LinkAddr> {
+        Some(LinkAddr(self.symbols().named(name)?.start))
+    }
+
+    pub fn symbol_at(&self, at: LinkAddr) -> Option<Symbol> {
+        let symbols = self.symbols();
+        let label = || {
+            symbols
+                .label_before(at.0)
+                .filter(|label| self.image.in_one_section(label.start, at.0))
+        };
+        let entry = symbols.holding(at.0).or_else(label)?;
+        Some(Symbol {
+            name: demangle(symbols.name(entry)),
+            start: LinkAddr(entry.start),
+            size: entry.size,
+        })
+    }
+
+    /// The name, not demangled, and the size of the symbol that starts at `at`.
+    pub fn symbol_starting(&self, at: LinkAddr) -> Option<(&str, u64)> {
+        let entry = self
+            .symbols()
+            .holding(at.0)
+            .filter(|entry| entry.start == at.0)?;
+        Some((self.symbols().name(entry), entry.size))
+    }
+
+    /// The entry of the function that holds `at`, which may be in its cold part.
+    pub fn function_start(&self, at: LinkAddr) -> Option<LinkAddr> {
+        let described = self
+            .dwarf()
+            .and_then(|dwarf| dwarf.with(|dwarf| dwarf.entry_point(dwarf.function_at(at.0)?)));
+        described
+            .or_else(|| Some(self.symbols().holding(at.0)?.start))
+            .map(LinkAddr)
+    }
+
+    /// Innermost inlined frame first.
+    pub fn lines_at(&self, at: LinkAddr) -> Vec<SourceLine> {
+        let lines = self
+            .dwarf()
+            .and_then(|dwarf| dwarf.with(|dwarf| dwarf.lines_at(at.0)));
+        lines.unwrap_or_default()
+    }
+
+    /// `None` where the build describes no variables.
+    pub fn function(&self, at: LinkAddr) -> Option<Function> {
+        let die = self.dwarf()?.with(|dwarf| dwarf.function_at(at.0))?;
+        self.lower(|lowering| lowering.function(die))
+    }
+
+    pub fn callee_at(&self, entry: LinkAddr) -> Option<Arc<Callee>> {
+        let starts_there = |dwarf: &crate::dwarf::Dwarf<'_>| {
+            dwarf
+                .function_at(entry.0)
+                .filter(|&die| dwarf.entry_point(die) == Some(entry.0))
+        };
+        self.callee(self.dwarf()?.with(starts_there)?)
+    }
+
+    /// A function as the source of `caller` declares it.
+    pub fn callee_named(&self, symbol: &str, caller: &Function) -> Option<Arc<Callee>> {
+        self.callee(
+            self.dwarf()?
+                .with(|dwarf| dwarf.declaration(caller.die, symbol))?,
+        )
+    }
+
+    pub fn global_at(&self, at: LinkAddr) -> Option<Global> {
+        self.global_for(at, None)
+    }
+
+    /// As `global_at`, but quicker, since `user` refers to the variable.
+    pub fn global_for(&self, at: LinkAddr, user: Option<&Function>) -> Option<Global> {
+        let entry = self
+            .symbols()
+            .holding(at.0)
+            .filter(|_| !self.image.is_code(at.0))?;
+        let symbol = self.symbols().name(entry);
+        let generated = ["_ZT", "_ZGV", "CSWTCH.", "__func__", ".L"]
+            .iter()
+            .any(|prefix| symbol.starts_with(prefix));
+        let user = user.map(|function| function.die);
+        let ty = match generated {
+            true => None,
+            false => self.lower(|lowering| lowering.global(Some(entry.start), symbol, user)),
+        };
+        // LLVM can split a global struct into one symbol for each member.
+        let whole = |ty: &TypeId| self.ty(*ty).size <= entry.size;
+        Some(Global {
+            name: demangle(symbol),
+            start: LinkAddr(entry.start),
+            size: entry.size,
+            ty: ty.filter(whole),
+        })
+    }
+
+    /// The type of another module's variable, as the source of `user` declares it.
+    pub fn external_type(&self, symbol: &str, user: &Function) -> Option<TypeId> {
+        self.lower(|lowering| lowering.global(None, symbol, Some(user.die)))
+    }
+
+    pub fn ty(&self, id: TypeId) -> &Type {
+        self.types.get(id)
+    }
+
+    pub fn record(&self, id: TypeId) -> Option<&Record> {
+        match &self.ty(id).kind {
+            Kind::Record(record) => Some(record),
+            _ => None,
+        }
+    }
+
+    /// `None` for `void`.
+    pub fn resolve(&self, reference: &TypeRef) -> Option<TypeId> {
+        let lower =
+            || self.lower(|lowering| lowering.lower(reference.die?, reference.alias.as_deref()));
+        *reference.resolved.get_or_init(lower)
+    }
+
+    /// The instance of a library template, named without its namespace, for a first argument.
+    pub fn instance(&self, template: &'static str, argument: TypeId) -> Option<TypeId> {
+        cached(&self.instances, (template, argument), || {
+            self.lower(|lowering| lowering.instance(template, argument))
+        })
+    }
+
+    /// A record's file and line. For Rust it is the file of one of its methods, and line 0.
+    pub fn declared_at(&self, id: TypeId) -> Option<(String, u32)> {
+        let die = self.record(id)?.die;
+        self.dwarf()?.with(|dwarf| dwarf.declared_at(die))
+    }
+
+    fn callee(&self, die: DieRef) -> Option<Arc<Callee>> {
+        cached(&self.callees, die, || {
+            self.lower(|lowering| lowering.callee(die)).map(Arc::new)
+        })
+    }
+
+    fn lower<T>(&self, read: impl FnOnce(&mut Lowering<'_, '_>) -> Option<T>) -> Option<T> {
+        self.dwarf()?
+            .with(|dwarf| read(&mut Lowering::new(dwarf, &self.types)))
+    }
+
+    fn dwarf(&self) -> Option<&OwnedDwarf> {
+        let file = self.debug_file.as_ref()?;
+        Some(self.dwarf.get_or_init(|| {
+            OwnedDwarf::load(Origin {
+                file: file.clone(),
+                binary: self.path().to_owned(),
+                recorded: self.recorded.clone(),
+                search: self.search.clone(),
+            })
+        }))
+    }
+
+    fn symbols(&self) -> &Symbols {
+        let separate = self
+            .debug_file
+            .iter()
+            .filter(|file| file.path != self.image.file.path);
+        self.symbols
+            .get_or_init(|| Symbols::read(separate.chain([&self.image.file])))
+    }
+
+    fn links(&self) -> &Links {
+        self.links
+            .get_or_init(|| Links::read(&self.image).unwrap_or_default())
+    }
+}
+
+/// Computes outside the lock: two threads may do the same work, but neither waits.
+fn cached<K: Eq + std::hash::Hash, V: Clone>(
+    cache: &Mutex<FxHashMap<K, Option<V>>>,
+    key: K,
+    compute: impl FnOnce() -> Option<V>,
+) -> Option<V> {
+    if let Some(known) = cache.lock().ok()?.get(&key) {
+        return known.clone();
+    }
+    let value = compute();
+    cache.lock().ok()?.entry(key).or_insert(value).clone()
+}
