@@ -2,12 +2,14 @@
 #![allow(dead_code)]
 
 mod sandbox;
+mod tmux;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub(crate) use sandbox::Sandbox;
 use serde_json::Value;
+pub(crate) use tmux::Terminal;
 
 pub(crate) const FIELDHEAT: &str = env!("CARGO_BIN_EXE_fieldheat");
 
@@ -63,4 +65,11 @@ pub(crate) fn named<'a>(rows: &'a Value, name: &str) -> &'a Value {
 pub(crate) fn member_share(report: &Value, type_name: &str, member: &str) -> f64 {
     let members = &named(&report["types"], type_name)["members"];
     named(members, member)["share"].as_f64().unwrap()
+}
+
+#[track_caller]
+pub(crate) fn assert_contains(text: &str, expected: &[&str]) {
+    for part in expected {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
 }
