@@ -1,0 +1,70 @@
+// Retakes the pictures in docs/images from real runs of the samples.
+
+import assert from "node:assert/strict";
+import path from "node:path";
+import { openEditor } from "./support/code-server.mjs";
+import { Project } from "./support/project.mjs";
+import { REPOSITORY } from "./support/tools.mjs";
+
+const project = new Project("samples");
+project.buildSample("chase.c");
+project.buildSample("bad_layout.c");
+const editor = await openEditor(project, "chase.c", {
+  settings: {
+    "fieldheat.source": "simulate",
+    "breadcrumbs.enabled": false,
+    "editor.stickyScroll.enabled": false,
+  },
+  view: { viewport: { width: 1200, height: 720 }, deviceScaleFactor: 1.5 },
+});
+const { page } = editor;
+
+async function shoot(name) {
+  // Lenses and the tree follow the hints by a moment.
+  await page.waitForTimeout(2000);
+  await page.screenshot({ path: path.join(REPOSITORY, "docs/images", `${name}.png`) });
+}
+
+async function hidePanel() {
+  await editor.command("View: Toggle Panel Visibility");
+}
+
+try {
+  await editor.profile(/^chase/, "3000000");
+  await editor.hint("struct foo *foo;");
+  await hidePanel();
+  await editor.expand(editor.treeRow(/^bar/));
+  await editor.expand(editor.treeRow(/^foo.*cache line/));
+  await editor.hover("struct foo *foo;", /offset 0/i);
+  await shoot("editor");
+  await editor.dismiss();
+
+  await editor.command("Preferences: Toggle between Light/Dark Themes");
+  await editor.command("View: Close All Editors");
+  await editor.open("bad_layout.c");
+  await editor.profile(/^bad_layout/, "200");
+  await editor.hint("long last_seen;");
+  await hidePanel();
+  await shoot("tutorial-heat");
+
+  await page.locator(".codelens-decoration a").first().click();
+  await editor.webview.locator("svg").waitFor();
+  await shoot("tutorial-layout");
+  await editor.command("View: Close Editors in Other Groups");
+
+  await editor.goToLine(8);
+  await editor.offeredFix(/Reorder/);
+  await shoot("tutorial-fix");
+  await editor.quickFix(/Reorder/);
+  await editor.hint("long last_seen;", ({ label }) => assert.match(label, /stale/));
+  await editor.command("File: Save");
+  await page.locator(".tab.dirty").waitFor({ state: "hidden" });
+  project.run("gcc", "-O2", "-g", "bad_layout.c", "-o", "bad_layout");
+  await editor.fieldheat("Profile again");
+  await editor.hint("long last_seen;", ({ label }) => assert.doesNotMatch(label, /stale/));
+  await hidePanel();
+  await editor.fieldheat("Compare with previous profile");
+  await shoot("tutorial-compare");
+} finally {
+  await editor.close();
+}
