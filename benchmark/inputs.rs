@@ -50,8 +50,9 @@ pub(crate) fn vmlinux(bench: &Bench) -> anyhow::Result<PathBuf> {
                 .to_owned(),
         ])
     })?;
-    let image = fs::read_dir(root.join("usr/lib/debug/boot"))?.next();
-    Ok(image.context("the package holds no vmlinux")??.path())
+    let mut files = fs::read_dir(root.join("usr/lib/debug/boot"))?.flatten();
+    let image = files.find(|file| file.file_name().to_string_lossy().starts_with("vmlinux"));
+    Ok(image.context("the package holds no vmlinux")?.path())
 }
 
 /// The library and its separate debug file.

@@ -21,7 +21,8 @@ pub(crate) fn repository() -> &'static Path {
 pub(crate) fn skip(reason: &str) {
     let thread = std::thread::current();
     let test = thread.name().unwrap_or("a test");
-    writeln!(std::io::stderr(), "skipped {test}: {reason}").unwrap();
+    let notice = format!("skipped {test}: {reason}\n");
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
 }
 
 /// Whether all of `tools` are on PATH. A missing one is a notice, and under `CI=true` a failure.
