@@ -1,0 +1,172 @@
+//! The answer for each instruction of one function.
+
+use fieldheat_debuginfo::{LinkAddr, Module, Role};
+
+use crate::flow::Position;
+use crate::ir::{Gpr, Memory, Operand, Space};
+use crate::layout::{Use, target};
+use crate::typing::{Choice, Origin, Reading, Typing};
+use crate::values::{Def, Value};
+use crate::{Access, Blame, Cause, Place, TakenBranch, Target, evidence, masks, path, skid};
+
+pub struct Analysis<'m> {
+    typing: Typing<'m>,
+}
+
+/// Analyses the function that starts at `entry`. `indirect` holds the recorded targets of its
+/// indirect jumps and calls, if there are any.
+pub fn analyse<'m>(
+    module: &'m Module,
+    entry: LinkAddr,
+    indirect: &[TakenBranch],
+) -> Result<Analysis<'m>, Cause> {
+    if !module.is_x86_64() {
+        return Err(Cause::Undecodable);
+    }
+    let function = module.function(entry).ok_or(Cause::NoDebugInfo)?;
+    Ok(Analysis {
+        typing: Typing::solve(module, function, indirect)?,
+    })
+}
+
+impl Analysis<'_> {
+    pub fn access(&self, at: LinkAddr) -> Result<Access, Cause> {
+        self.access_on_path(at, &[])
+    }
+
+    /// As `access`, but where the paths to the instruction disagree, the one that was taken decides.
+    /// `history` is newest first.
+    pub fn access_on_path(&self, at: LinkAddr, history: &[TakenBranch]) -> Result<Access, Cause> {
+        let typing = &self.typing;
+        let position = typing.graph.position(at.0).ok_or(Cause::Undecodable)?;
+        let instruction = typing.graph.at(position);
+        let (memory, operand) = instruction
+            .memory
+            .zip(instruction.operand)
+            .ok_or(Cause::NoMemoryAccess)?;
+        let usage = self.usage(position, memory);
+        let mut access = Access {
+            kind: memory.kind,
+            atomic: memory.atomic,
+            width: usage.width,
+            operand,
+            target: Target::Unattributed(Cause::Stack),
+            evidence: String::new(),
+            object: Value::FRAME.0,
+        };
+        let Some(address) = typing.values.addresses[position as usize] else {
+            return Ok(access);
+        };
+        access.object = typing.values.form(address).term.anchor.0;
+        let mut choice = typing.choose(address, position, usage);
+        let mut route = "";
+        if choice.records.len() != 1
+            && let Some(found) = path::choose(typing, address, position, usage, history)
+        {
+            (choice, route) = (found, ", on the recorded path");
+        }
+        access.target = self
+            .target(&choice, usage)
+            .unwrap_or_else(|| Target::Unattributed(self.cause(&choice, address, &operand)));
+        if let Some(reading) = choice.records.first().or(choice.plain.as_ref()) {
+            access.evidence = evidence::explain(typing, reading, &operand) + route;
+        }
+        Ok(access)
+    }
+
+    /// The access to charge for a sample that arrived after it. `history` is newest first.
+    pub fn blame(&self, sampled: LinkAddr, history: &[TakenBranch]) -> Option<Blame> {
+        skid::blame(
+            &self.typing.graph,
+            self.typing.graph.position(sampled.0)?,
+            history,
+        )
+    }
+
+    fn usage(&self, position: Position, memory: Memory) -> Use {
+        let repeats = self
+            .typing
+            .values
+            .repeats
+            .iter()
+            .find(|(at, _)| *at == position);
+        let repeats = repeats
+            .and_then(|(_, count)| self.typing.values.number(*count))
+            .filter(|&count| count > 0);
+        Use {
+            width: u64::from(memory.width).saturating_mul(repeats.unwrap_or(1) as u64),
+            float: memory.float,
+            bits: masks::bits_used(&self.typing.graph, position),
+        }
+    }
+
+    fn target(&self, choice: &Choice, usage: Use) -> Option<Target> {
+        let of = |reading: &Reading| {
+            target(
+                self.typing.module,
+                reading.view,
+                reading.paths.clone(),
+                usage,
+            )
+        };
+        if let [only] = &choice.records[..] {
+            return Some(of(only));
+        }
+        let mut places: Vec<Place> = Vec::new();
+        for target in choice.records.iter().map(of) {
+            let found = match target {
+                Target::Member(place) => vec![place],
+                Target::Candidates(several) => several,
+                Target::Unattributed(_) => Vec::new(),
+            };
+            places.extend(found);
+        }
+        (!places.is_empty()).then_some(Target::Candidates(places))
+    }
+
+    fn cause(&self, choice: &Choice, address: Value, operand: &Operand) -> Cause {
+        let values = &self.typing.values;
+        let form = values.form(address);
+        let bases = values
+            .indexings(form.term.anchor)
+            .into_iter()
+            .map(|(base, _)| base);
+        let rests_on =
+            |root: Value| form.term.anchor == root || bases.clone().any(|base| base == root);
+        let plain_origin = choice.plain.as_ref().map(|reading| reading.origin);
+        let in_frame = rests_on(Value::FRAME) || operand.base == Some(Gpr::Rsp);
+        match (plain_origin, choice.misfit) {
+            _ if in_frame => Cause::Stack,
+            _ if self.is_vtable(form.term.anchor) => Cause::Linkage,
+            (Some(Origin::Spilled(_)) | None, Some(cause)) => cause,
+            (Some(Origin::Spilled(_)) | None, None)
+                if rests_on(Value::IMAGE) || operand.space == Space::Thread =>
+            {
+                match self
+                    .typing
+                    .global(form.offset as u64)
+                    .and_then(|global| global.ty)
+                {
+                    Some(_) => Cause::Scalar,
+                    None => Cause::Linkage,
+                }
+            }
+            (Some(Origin::Spilled(_)) | None, None) => Cause::UntypedPointer,
+            (Some(_), _) => Cause::Scalar,
+        }
+    }
+
+    fn is_vtable(&self, anchor: Value) -> bool {
+        let node = self.typing.values.node(anchor);
+        let Def::Load(address) = node.def else {
+            return false;
+        };
+        let reading = self
+            .typing
+            .choose(address, node.position, Use::of_width(8))
+            .found();
+        let last = reading.and_then(|reading| reading.paths[0].hops.last().copied());
+        last.map(|hop| hop.member(self.typing.module))
+            .is_some_and(|member| member.role == Role::Vptr || member.name == "vtable")
+    }
+}

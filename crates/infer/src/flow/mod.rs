@@ -1,0 +1,302 @@
+//! The control-flow graph. A missing edge makes wrong answers; a spare one only loses some.
+
+mod calls;
+mod dominators;
+mod stack;
+mod tables;
+
+use std::ops::Range;
+
+use fieldheat_debuginfo::{Function, LinkAddr, Module};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub(crate) use calls::{Called, called};
+pub(crate) use stack::Stack;
+
+use crate::ir::{Destination, Flow, Instruction};
+use crate::{Cause, TakenBranch, x86::Lifter};
+
+/// In bytes of code. SQLite's interpreter loop has 40 KiB.
+const LARGEST_FUNCTION: u64 = 1 << 20;
+
+/// An instruction's index in its function.
+pub(crate) type Position = u32;
+pub(crate) type BlockId = u32;
+
+/// The block before the entry, in which registers hold the arguments.
+pub(crate) const START: BlockId = 0;
+/// The block before all code that nothing is known to jump to.
+pub(crate) const NOWHERE: BlockId = 1;
+
+#[derive(Default)]
+pub(crate) struct Block {
+    /// Empty for `START`, `NOWHERE` and the hub through which indirect jumps reach a table's targets.
+    pub(crate) code: Range<Position>,
+    pub(crate) predecessors: SmallVec<[BlockId; 2]>,
+    pub(crate) successors: SmallVec<[BlockId; 2]>,
+    /// For a hub, the block of each table entry.
+    pub(crate) cases: Vec<BlockId>,
+}
+
+pub(crate) struct Graph {
+    pub(crate) code: Vec<Instruction>,
+    pub(crate) blocks: Vec<Block>,
+    /// Reverse post-order.
+    pub(crate) order: Vec<BlockId>,
+    /// The known targets of calls and tail calls.
+    pub(crate) calls: FxHashMap<Position, Called>,
+    block_of: Vec<BlockId>,
+    dominance: dominators::Dominance,
+}
+
+/// Where an instruction can go, other than to the next.
+#[derive(Default)]
+struct Exits {
+    falls_through: bool,
+    direct: Option<Position>,
+    /// An index into the lists of indirect targets.
+    indirect: Option<usize>,
+}
+
+impl Graph {
+    pub(crate) fn build(
+        module: &Module,
+        function: &Function,
+        recorded: &[TakenBranch],
+    ) -> Result<Graph, Cause> {
+        let size = function.ranges.iter().fold(0u64, |sum, range| {
+            sum.saturating_add(range.end - range.start)
+        });
+        if size > LARGEST_FUNCTION {
+            return Err(Cause::TooLarge);
+        }
+        let mut code = Vec::with_capacity(size as usize / 4);
+        let mut lifter = Lifter::new();
+        for range in &function.ranges {
+            lifter
+                .lift(module, range, &mut code)
+                .ok_or(Cause::Undecodable)?;
+        }
+        let entry =
+            position(&code, function.entry.0).filter(|_| code.is_sorted_by(|a, b| a.at < b.at));
+        let entry = entry.ok_or(Cause::Undecodable)?;
+        let calls = calls::direct_calls(module, function, &code);
+        let (mut exits, targets) = exits(module, &code, &calls, recorded);
+        for pad in function
+            .ranges
+            .iter()
+            .flat_map(|range| module.landing_pads(LinkAddr(range.start)))
+        {
+            let first = code.partition_point(|instruction| instruction.at < pad.calls.start);
+            let covered = code[first..]
+                .iter()
+                .zip(&mut exits[first..])
+                .take_while(|(i, _)| i.at < pad.calls.end);
+            for (_, exits) in
+                covered.filter(|(instruction, _)| matches!(instruction.flow, Flow::Call(_)))
+            {
+                exits.direct = position(&code, pad.resumes_at);
+            }
+        }
+        let mut graph = Graph {
+            code,
+            blocks: vec![Block::default(), Block::default()],
+            order: Vec::new(),
+            calls,
+            block_of: Vec::new(),
+            dominance: dominators::Dominance::default(),
+        };
+        graph.cut_blocks(entry, &exits, &targets);
+        graph.connect(entry, &exits, &targets);
+        graph.dominance = dominators::Dominance::of(&graph.blocks, &graph.order);
+        Ok(graph)
+    }
+
+    pub(crate) fn position(&self, address: u64) -> Option<Position> {
+        position(&self.code, address)
+    }
+
+    /// The instructions that start within `addresses`.
+    pub(crate) fn positions(&self, addresses: &Range<u64>) -> Range<Position> {
+        let from = |address| {
+            self.code
+                .partition_point(|instruction| instruction.at < address) as Position
+        };
+        from(addresses.start)..from(addresses.end)
+    }
+
+    pub(crate) fn at(&self, position: Position) -> &Instruction {
+        &self.code[position as usize]
+    }
+
+    pub(crate) fn block_of(&self, position: Position) -> BlockId {
+        self.block_of[position as usize]
+    }
+
+    pub(crate) fn block(&self, id: BlockId) -> &Block {
+        &self.blocks[id as usize]
+    }
+
+    /// Whether every path to `later` passes `earlier`.
+    pub(crate) fn dominates(&self, earlier: Position, later: Position) -> bool {
+        match (self.block_of(earlier), self.block_of(later)) {
+            (a, b) if a == b => earlier <= later,
+            (a, b) => self.dominance.dominates(a, b),
+        }
+    }
+
+    pub(crate) fn immediate_dominator(&self, block: BlockId) -> BlockId {
+        self.dominance.parent(block)
+    }
+
+    /// Of two positions that dominate a third, the nearer has the greater nearness.
+    pub(crate) fn nearness(&self, position: Position) -> (u32, Position) {
+        (self.dominance.entered(self.block_of(position)), position)
+    }
+
+    fn cut_blocks(&mut self, entry: Position, exits: &[Exits], targets: &[Vec<Position>]) {
+        let mut leads = vec![false; self.code.len() + 1];
+        let jumped_to = exits
+            .iter()
+            .filter_map(|exit| exit.direct)
+            .chain(targets.iter().flatten().copied());
+        jumped_to
+            .chain([0, entry])
+            .for_each(|target| leads[target as usize] = true);
+        for (index, exit) in exits.iter().enumerate() {
+            leads[index + 1] |= !exit.falls_through || exit.direct.is_some();
+            let index = index as Position;
+            if leads[index as usize] {
+                self.blocks.push(Block {
+                    code: index..index,
+                    ..Block::default()
+                });
+            }
+            let id = self.blocks.len() - 1;
+            self.blocks[id].code.end += 1;
+            self.block_of.push(id as BlockId);
+        }
+    }
+
+    fn connect(&mut self, entry: Position, exits: &[Exits], targets: &[Vec<Position>]) {
+        let first_hub = self.blocks.len();
+        let mut unresolved = Vec::new();
+        for table in targets {
+            let cases: Vec<BlockId> = table.iter().map(|&target| self.block_of(target)).collect();
+            let mut successors: SmallVec<_> = cases.iter().copied().collect();
+            successors.sort_unstable();
+            successors.dedup();
+            self.blocks.push(Block {
+                successors,
+                cases,
+                ..Block::default()
+            });
+        }
+        for id in NOWHERE as usize + 1..first_hub {
+            let last = self.blocks[id].code.end - 1;
+            let exit = &exits[last as usize];
+            let next = exit.falls_through.then_some(id as BlockId + 1);
+            let direct = exit
+                .direct
+                .map(|target| self.block_of(target))
+                .filter(|&block| Some(block) != next);
+            let hub = exit.indirect.map(|table| (first_hub + table) as BlockId);
+            unresolved.extend(hub.filter(|&hub| self.block(hub).cases.is_empty()));
+            self.blocks[id].successors = next.into_iter().chain(direct).chain(hub).collect();
+        }
+        self.blocks[START as usize].successors = [NOWHERE, self.block_of(entry)].into();
+        self.adopt_orphans(unresolved.first().copied());
+        self.order = dominators::reverse_post_order(&self.blocks);
+        for index in 0..self.order.len() {
+            let id = self.order[index];
+            for successor in self.block(id).successors.clone() {
+                self.blocks[successor as usize].predecessors.push(id);
+            }
+        }
+    }
+
+    /// Code that nothing reaches is the target of a jump that was not understood, if there is one.
+    fn adopt_orphans(&mut self, unresolved: Option<BlockId>) {
+        let mut reached = vec![false; self.blocks.len()];
+        let mut reach = |blocks: &[Block], from: BlockId| {
+            let fresh = !reached[from as usize];
+            let mut pending = vec![from];
+            while let Some(id) = pending.pop() {
+                if !std::mem::replace(&mut reached[id as usize], true) {
+                    pending.extend(&blocks[id as usize].successors);
+                }
+            }
+            fresh
+        };
+        reach(&self.blocks, START);
+        let reachable = dominators::reverse_post_order(&self.blocks);
+        let parent = unresolved
+            .filter(|hub| reachable.contains(hub))
+            .unwrap_or(NOWHERE);
+        for id in NOWHERE + 1..self.blocks.len() as BlockId {
+            let padding = self
+                .block(id)
+                .code
+                .clone()
+                .all(|position| self.at(position).padding);
+            if !padding && reach(&self.blocks, id) {
+                self.blocks[parent as usize].successors.push(id);
+            }
+        }
+    }
+}
+
+fn position(code: &[Instruction], address: u64) -> Option<Position> {
+    code.binary_search_by_key(&address, |instruction| instruction.at)
+        .ok()
+        .map(|index| index as Position)
+}
+
+/// Each instruction's exits, and the distinct lists of indirect targets.
+fn exits(
+    module: &Module,
+    code: &[Instruction],
+    calls: &FxHashMap<Position, Called>,
+    recorded: &[TakenBranch],
+) -> (Vec<Exits>, Vec<Vec<Position>>) {
+    let mut tables = None;
+    let mut lists: Vec<Vec<Position>> = Vec::new();
+    let mut all = Vec::with_capacity(code.len());
+    for (instruction, index) in code.iter().zip(0..) {
+        let adjacent = code
+            .get(index as usize + 1)
+            .is_some_and(|next| next.at == instruction.end());
+        let mut exits = Exits::default();
+        match instruction.flow {
+            Flow::Next => exits.falls_through = adjacent,
+            Flow::Call(_) => {
+                exits.falls_through =
+                    adjacent && !calls.get(&index).is_some_and(|c| c.never_returns)
+            }
+            Flow::Branch(target, _) => {
+                (exits.falls_through, exits.direct) = (adjacent, position(code, target))
+            }
+            Flow::Jump(Destination::Direct(target)) => exits.direct = position(code, target),
+            Flow::Jump(Destination::Indirect(_)) if !calls.contains_key(&index) => {
+                let tables = tables.get_or_insert_with(|| tables::Tables::find(module, code));
+                let mut targets = tables.targets(code, index);
+                let seen = recorded
+                    .iter()
+                    .filter(|branch| branch.from.0 == instruction.at);
+                for target in seen.filter_map(|branch| position(code, branch.to.0)) {
+                    if !targets.contains(&target) {
+                        targets.push(target);
+                    }
+                }
+                exits.indirect = lists.iter().position(|list| *list == targets).or_else(|| {
+                    lists.push(targets);
+                    Some(lists.len() - 1)
+                });
+            }
+            Flow::Jump(_) | Flow::Return | Flow::Stop => {}
+        }
+        all.push(exits);
+    }
+    (all, lists)
+}

@@ -1,0 +1,72 @@
+//! How well an access matches what lies at its address, which chooses among the arms of a union.
+
+use fieldheat_debuginfo::{Kind, Module, Role};
+
+use super::{Path, Paths};
+
+/// What an instruction does with the bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Use {
+    pub(crate) width: u64,
+    pub(crate) float: Option<bool>,
+    /// The bits that matter, where the code masks out the rest.
+    pub(crate) bits: Option<u64>,
+}
+
+impl Use {
+    pub(crate) fn of_width(width: u64) -> Use {
+        Use {
+            width,
+            float: None,
+            bits: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    /// Crosses the leaf's end from inside, or takes an integer for a float.
+    Poor,
+    /// Part of the leaf, or the leaf and more.
+    Loose,
+    Exact,
+}
+
+impl Path {
+    pub(crate) fn fit(&self, module: &Module, usage: Use) -> Fit {
+        if self
+            .hops
+            .last()
+            .is_some_and(|hop| hop.member(module).bits.is_some())
+        {
+            return if usage.float == Some(true) {
+                Fit::Poor
+            } else {
+                Fit::Exact
+            };
+        }
+        let leaf = module.ty(self.leaf);
+        let float = matches!(leaf.kind, Kind::Scalar { float: true });
+        let crosses = self.within != 0 && self.within.saturating_add(usage.width) > leaf.size;
+        match usage.float {
+            _ if crosses => Fit::Poor,
+            Some(used) if used != float && usage.width <= leaf.size => Fit::Poor,
+            _ if self.within == 0 && usage.width == leaf.size => Fit::Exact,
+            _ => Fit::Loose,
+        }
+    }
+}
+
+/// Keeps the paths that the access fits best. A niche counts as the data that holds it.
+pub(super) fn keep_best(module: &Module, paths: &mut Paths, usage: Use) {
+    let is_tag = |path: &Path| {
+        path.hops
+            .last()
+            .is_some_and(|hop| hop.member(module).role == Role::Discriminant)
+    };
+    if paths.len() > 1 && !paths.iter().all(is_tag) {
+        paths.retain(|path| !is_tag(path));
+    }
+    let best = paths.iter().map(|path| path.fit(module, usage)).max();
+    paths.retain(|path| Some(path.fit(module, usage)) == best);
+}

@@ -1,0 +1,209 @@
+//! Turns paths into the answer: one member for each stretch of the bytes accessed.
+
+use fieldheat_debuginfo::{Form, Module, Role, TypeId};
+
+use super::fit::keep_best;
+use super::{Count, Hop, Path, Paths, Use, View, paths};
+use crate::{Cause, Part, Place, Step, Target};
+
+/// A string instruction is followed only this far.
+const WIDEST_ACCESS: u64 = 512;
+
+/// The members at `offset` of a variable of type `ty`.
+pub fn place_in(module: &Module, ty: TypeId, offset: u64, width: u64) -> Option<Place> {
+    let view = View::of(ty, Count::One).moved(offset as i64);
+    match target(
+        module,
+        view,
+        paths(module, view).ok()?,
+        Use::of_width(width),
+    ) {
+        Target::Member(place) => Some(place),
+        Target::Candidates(_) | Target::Unattributed(_) => None,
+    }
+}
+
+/// `first` holds the paths to the first byte, which the caller may have narrowed.
+pub(crate) fn target(module: &Module, view: View, first: Paths, usage: Use) -> Target {
+    let mut pieces: Vec<(Vec<Hop>, u64)> = Vec::new();
+    let mut rivals = Vec::new();
+    let width = usage.width.clamp(1, WIDEST_ACCESS);
+    let mut next = Some(first);
+    let mut at = 0;
+    while at < width {
+        let mut here = next
+            .take()
+            .or_else(|| paths(module, view.moved(at as i64)).ok())
+            .unwrap_or_default();
+        let rest = Use {
+            width: width - at,
+            ..usage
+        };
+        let bit_fields = here.iter().any(|path| is_bit_field(module, path));
+        if let Some(mask) = usage
+            .bits
+            .filter(|_| bit_fields || !pieces.is_empty() || spans(module, &here, rest))
+        {
+            here.retain(|path| {
+                is_under_mask(module, path, mask.checked_shr(8 * at as u32).unwrap_or(0))
+            });
+        }
+        keep_best(module, &mut here, rest);
+        let length = here
+            .iter()
+            .map(|path| remaining(module, path))
+            .max()
+            .unwrap_or(1)
+            .clamp(1, width - at);
+        match common_hops(module, &here) {
+            hops if !hops.is_empty() => match pieces
+                .iter_mut()
+                .find(|(known, _)| same_members(known, &hops))
+            {
+                Some((_, bytes)) => *bytes += length,
+                None => pieces.push((hops, length)),
+            },
+            _ if pieces.is_empty() && rivals.is_empty() => rivals = here.into_vec(),
+            _ => {}
+        }
+        at += length;
+    }
+    match (rivals.is_empty(), place(module, &pieces)) {
+        (true, Some(place)) => Target::Member(place),
+        (true, None) => Target::Unattributed(Cause::OutsideLayout),
+        (false, _) if rivals.iter().all(|path| path.hops.is_empty()) => {
+            Target::Unattributed(Cause::Scalar)
+        }
+        (false, _) => {
+            let each = rivals
+                .iter()
+                .filter_map(|path| place(module, &[(path.hops.to_vec(), width)]));
+            Target::Candidates(each.collect())
+        }
+    }
+}
+
+/// As `Type.outer.inner`.
+pub(crate) fn describe(module: &Module, step: Step) -> String {
+    format!(
+        "{}.{}",
+        module.ty(step.owner).name,
+        step.member_in(module).name
+    )
+}
+
+fn place(module: &Module, pieces: &[(Vec<Hop>, u64)]) -> Option<Place> {
+    let (first, _) = pieces.first()?;
+    // `ArcInner<Stats>.data.hits` is the user's `Stats.hits`.
+    let is_users = |hop: &Hop| {
+        module
+            .record(hop.step.owner)
+            .is_some_and(|record| !record.library)
+    };
+    let wrappers = first.iter().position(is_users).unwrap_or(0);
+    let wrapped_alike = |(hops, _): &(Vec<Hop>, u64)| {
+        hops.len() > wrappers && same_members(&hops[..wrappers], &first[..wrappers])
+    };
+    let skip = if pieces.iter().all(wrapped_alike) {
+        wrappers
+    } else {
+        0
+    };
+    let part = |(hops, bytes): &(Vec<Hop>, u64)| Part {
+        path: hops[skip..].iter().map(|hop| hop.step).collect(),
+        bytes: *bytes,
+    };
+    Some(Place {
+        ty: first[skip].step.owner,
+        offset: first[skip].offset,
+        parts: pieces.iter().map(part).collect(),
+    })
+}
+
+/// What all the paths share, down to the last member that has a name.
+fn common_hops(module: &Module, paths: &[Path]) -> Vec<Hop> {
+    let Some((first, others)) = paths.split_first() else {
+        return Vec::new();
+    };
+    let shared = |other: &Path| {
+        first
+            .hops
+            .iter()
+            .zip(&other.hops)
+            .take_while(|(a, b)| a.step == b.step)
+            .count()
+    };
+    let mut length = others.iter().map(shared).min().unwrap_or(first.hops.len());
+    if length == 0
+        && others
+            .iter()
+            .all(|other| is_common_initial_member(module, first, other))
+    {
+        length = first.hops.len();
+    }
+    let unnamed = |hop: &&Hop| matches!(hop.member(module).role, Role::Anonymous | Role::Base);
+    length -= first.hops[..length]
+        .iter()
+        .rev()
+        .take_while(unnamed)
+        .count();
+    first.hops[..length].to_vec()
+}
+
+/// Arms of a C union that all begin with the same members describe one header.
+fn is_common_initial_member(module: &Module, a: &Path, b: &Path) -> bool {
+    let names = |path: &Path| {
+        path.hops
+            .iter()
+            .skip(1)
+            .map(|hop| &hop.member(module).name)
+            .collect::<Vec<_>>()
+    };
+    let in_union = a
+        .hops
+        .first()
+        .and_then(|hop| module.record(hop.step.owner))
+        .is_some_and(|r| r.form == Form::Union);
+    in_union && a.hops.len() > 1 && names(a) == names(b)
+}
+
+fn same_members(a: &[Hop], b: &[Hop]) -> bool {
+    a.iter()
+        .map(|hop| hop.step)
+        .eq(b.iter().map(|hop| hop.step))
+}
+
+fn is_bit_field(module: &Module, path: &Path) -> bool {
+    path.hops
+        .last()
+        .is_some_and(|hop| hop.member(module).bits.is_some())
+}
+
+fn spans(module: &Module, paths: &[Path], usage: Use) -> bool {
+    paths
+        .iter()
+        .all(|path| remaining(module, path) < usage.width)
+}
+
+/// The bytes from the address to the end of the leaf. Bit-fields are taken a byte at a time.
+fn remaining(module: &Module, path: &Path) -> u64 {
+    match is_bit_field(module, path) {
+        true => 1,
+        false => module.ty(path.leaf).size.saturating_sub(path.within),
+    }
+}
+
+/// `mask` counts from the path's address.
+fn is_under_mask(module: &Module, path: &Path, mask: u64) -> bool {
+    let own = path
+        .hops
+        .last()
+        .and_then(|hop| Some((hop.member(module).bits?, hop.offset.checked_mul(8)?)));
+    let bits = match own {
+        Some((bits, here)) => {
+            bits.offset.saturating_sub(here)..(bits.offset + bits.size).saturating_sub(here).min(8)
+        }
+        None => 0..remaining(module, path).min(8) * 8,
+    };
+    bits.into_iter().any(|bit| mask >> bit & 1 == 1)
+}

@@ -1,0 +1,179 @@
+//! Walks down a type to whatever lies at an offset. A stride must be explained by an array.
+
+use fieldheat_debuginfo::{Form, Kind, Language, Member, Module, Record, TypeId};
+use num_integer::gcd;
+use smallvec::SmallVec;
+
+use super::{Count, Hop, Path, Paths, View};
+use crate::{Cause, Step};
+
+/// Bounds the walk through unions of unions.
+const MOST_VISITS: u32 = 4096;
+
+pub(crate) fn paths(module: &Module, view: View) -> Result<Paths, Cause> {
+    let ty = module.ty(view.ty);
+    let mut walk = Walk {
+        module,
+        hops: SmallVec::new(),
+        found: Paths::new(),
+        visits: 0,
+    };
+    let inside = (0..ty.size as i64).contains(&view.offset);
+    match (&ty.kind, view.count) {
+        (Kind::Opaque, _) if ty.size == 0 => return Err(Cause::IncompleteType),
+        (Kind::Function(_), _) => return Err(Cause::Linkage),
+        (Kind::Record(_), Count::One | Count::Unknown) => {
+            walk.visit(view.ty, view.offset, view.stride, false)
+        }
+        (Kind::Array { .. }, _) => walk.visit(view.ty, view.offset, view.stride, false),
+        (_, Count::One) if !inside || view.stride != 0 => {}
+        _ => walk.visit_element(view.ty, view.offset, view.stride),
+    }
+    match walk.found {
+        _ if walk.visits > MOST_VISITS => Err(Cause::Ambiguous),
+        found if !found.is_empty() => Ok(found),
+        _ if view.stride != 0 => Err(Cause::Ambiguous),
+        _ => Err(Cause::OutsideLayout),
+    }
+}
+
+/// Whether the type ends in an array that C programmers index past its declared end.
+pub(crate) fn is_flexible(module: &Module, ty: TypeId) -> bool {
+    match &module.ty(ty).kind {
+        Kind::Array { count, .. } => count.is_none_or(|count| count <= 1),
+        Kind::Record(record) if record.language != Language::Rust => record
+            .members
+            .last()
+            .is_some_and(|last| is_flexible(module, last.ty)),
+        _ => false,
+    }
+}
+
+struct Walk<'m> {
+    module: &'m Module,
+    hops: SmallVec<[Hop; 4]>,
+    found: Paths,
+    visits: u32,
+}
+
+impl Walk<'_> {
+    fn visit(&mut self, ty: TypeId, offset: i64, stride: u64, in_array: bool) {
+        self.visits += 1;
+        match &self.module.ty(ty).kind {
+            _ if self.visits > MOST_VISITS => {}
+            Kind::Array { element, .. } => self.visit_element(*element, offset, stride),
+            Kind::Record(record) => self.visit_record(ty, record, offset, stride, in_array),
+            _ if stride != 0 && !in_array => {}
+            _ => self.found.push(Path {
+                hops: self.hops.clone(),
+                leaf: ty,
+                within: offset as u64,
+                leaf_in_array: in_array,
+            }),
+        }
+    }
+
+    fn visit_element(&mut self, element: TypeId, offset: i64, stride: u64) {
+        let size = self.module.ty(element).size;
+        if size > 0 {
+            self.visit(
+                element,
+                offset.rem_euclid(size as i64),
+                gcd(stride, size) % size,
+                true,
+            );
+        }
+    }
+
+    fn visit_record(
+        &mut self,
+        owner: TypeId,
+        record: &Record,
+        offset: i64,
+        stride: u64,
+        in_array: bool,
+    ) {
+        let before = self.found.len();
+        let last = record.members.len().wrapping_sub(1);
+        for (index, member) in record.members.iter().enumerate() {
+            let inner = offset.wrapping_sub(member.offset as i64);
+            let is_tail = || {
+                (index == last || record.form == Form::Union)
+                    && record.language != Language::Rust
+                    && is_flexible(self.module, member.ty)
+            };
+            if inner >= 0 && ((inner as u64) < member.size || is_tail()) {
+                self.visit_member(owner, index, member, inner, stride, in_array);
+            }
+        }
+        if stride == 0 {
+            return;
+        }
+        // `a[i - 1]`, and loops that step first or count down, start just outside their array.
+        let contained = self.found.len() > before;
+        for (index, member) in record.members.iter().enumerate() {
+            let inner = offset.wrapping_sub(member.offset as i64);
+            let element = match &self.module.ty(member.ty).kind {
+                Kind::Array { element, .. } => self.module.ty(*element).size,
+                Kind::Record(_) if !contained => stride,
+                _ => continue,
+            };
+            let reach = if contained {
+                element
+            } else {
+                stride.max(element)
+            } as i64;
+            let just_before = (reach.wrapping_neg()..0).contains(&inner);
+            let just_after = (0..reach).contains(&inner.wrapping_sub(member.size as i64));
+            let near = just_before || (just_after && !contained && member.size > 0);
+            if near
+                && element > 0
+                && stride.is_multiple_of(element)
+                && !(contained && self.starts_array(before))
+            {
+                self.visit_member(owner, index, member, inner, stride, in_array);
+            }
+        }
+    }
+
+    /// Whether the path found at `index` is in the first element of its array.
+    fn starts_array(&self, index: usize) -> bool {
+        let hop = self.found[index].hops[self.hops.len()];
+        let member = hop.member(self.module);
+        match &self.module.ty(member.ty).kind {
+            Kind::Array { element, .. } => {
+                hop.offset - member.offset < self.module.ty(*element).size
+            }
+            _ => true,
+        }
+    }
+
+    fn visit_member(
+        &mut self,
+        owner: TypeId,
+        index: usize,
+        member: &Member,
+        inner: i64,
+        stride: u64,
+        in_array: bool,
+    ) {
+        let inside = match &self.module.ty(member.ty).kind {
+            Kind::Array { element, .. } if inner < 0 || inner as u64 >= member.size => inner
+                .checked_rem_euclid(self.module.ty(*element).size as i64)
+                .unwrap_or(0),
+            _ if stride != 0 => inner.clamp(0, member.size.saturating_sub(1) as i64),
+            _ => inner,
+        };
+        let step = Step {
+            owner,
+            member: index as u32,
+        };
+        self.hops.push(Hop {
+            step,
+            offset: member.offset.wrapping_add(inside as u64),
+            in_array,
+        });
+        self.visit(member.ty, inner, stride, false);
+        self.hops.pop();
+    }
+}

@@ -1,0 +1,25 @@
+//! Types the memory operands of one function. Reads no files and sees no samples.
+//!
+//! The code is lifted to a few operations (`x86`), cut into blocks (`flow`) and put in SSA form,
+//! where each value is an anchor plus a constant (`values`). Anchors collect claims about what they
+//! point into (`typing`), and the best claim is walked down to a member (`layout`).
+
+mod access;
+mod analysis;
+mod evidence;
+mod flow;
+mod ir;
+mod layout;
+mod masks;
+mod path;
+mod skid;
+mod typing;
+mod values;
+mod x86;
+
+pub use access::{Access, AccessKind, Cause, Part, Place, Step, TakenBranch, Target};
+pub use analysis::{Analysis, analyse};
+pub use ir::{Gpr, Operand};
+pub use layout::place_in;
+pub use skid::Blame;
+pub use x86::{BranchKind, branch_kind, disassemble};

@@ -1,0 +1,86 @@
+//! Finds the access that delayed a sample. An interrupt is taken after the stalled instruction
+//! retires, so the sample names the one that follows it.
+
+use fieldheat_debuginfo::LinkAddr;
+
+use crate::flow::{BlockId, Graph, Position};
+use crate::ir::{Flow, Registers};
+use crate::{AccessKind, TakenBranch};
+
+/// How far back the load that feeds an instruction is looked for.
+const REACH: u32 = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Blame {
+    pub at: LinkAddr,
+    /// Another path, or an instruction in between, may have been the cause.
+    pub uncertain: bool,
+    /// The sampled registers still give the access's address.
+    pub registers_valid: bool,
+}
+
+pub(crate) fn blame(graph: &Graph, sampled: Position, history: &[TakenBranch]) -> Option<Blame> {
+    let block = graph.block(graph.block_of(sampled));
+    if block.code.start < sampled {
+        return behind(graph, sampled - 1);
+    }
+    let last_of = |block: &BlockId| graph.block(*block).code.clone().last();
+    let mut previous: Vec<Position> = block.predecessors.iter().filter_map(last_of).collect();
+    match history.first() {
+        Some(branch) if branch.to.0 == graph.at(sampled).at => {
+            previous = graph.position(branch.from.0).into_iter().collect()
+        }
+        Some(_) => previous.retain(|&position| position + 1 == sampled),
+        None => {}
+    }
+    let uncertain = previous.len() > 1;
+    // At the head of a loop, nearly every sample comes round the loop.
+    if previous
+        .iter()
+        .any(|&position| graph.dominates(sampled, position))
+    {
+        previous.retain(|&position| graph.dominates(sampled, position));
+    }
+    let mut suspects = previous
+        .into_iter()
+        .filter_map(|position| behind(graph, position));
+    let only = suspects.next().filter(|_| suspects.next().is_none())?;
+    Some(Blame {
+        uncertain: uncertain || only.uncertain,
+        ..only
+    })
+}
+
+/// The access that `retired` made, or else the one that it waited for.
+fn behind(graph: &Graph, retired: Position) -> Option<Blame> {
+    let start = graph.block(graph.block_of(retired)).code.start;
+    let (mut awaited, mut awaits_flags) = (Registers::default(), false);
+    let mut overwritten = Registers::default();
+    for position in (start.max(retired.saturating_sub(REACH))..=retired).rev() {
+        let instruction = graph.at(position);
+        if matches!(instruction.flow, Flow::Call(_)) {
+            return None;
+        }
+        overwritten = overwritten.and(instruction.writes);
+        let feeds = position == retired
+            || instruction.writes.meets(awaited)
+            || (awaits_flags && instruction.sets_flags);
+        if !feeds {
+            continue;
+        }
+        if let Some(operand) = instruction.operand
+            && instruction
+                .memory
+                .is_some_and(|memory| memory.kind != AccessKind::Prefetch)
+        {
+            return Some(Blame {
+                at: LinkAddr(instruction.at),
+                uncertain: position != retired,
+                registers_valid: !operand.registers().meets(overwritten),
+            });
+        }
+        awaited = awaited.without(instruction.writes).and(instruction.reads);
+        awaits_flags = matches!(instruction.flow, Flow::Branch(..));
+    }
+    None
+}

@@ -1,0 +1,130 @@
+//! What a pointer member points to, including where a library container has erased the type.
+
+use fieldheat_debuginfo::{Kind, Module, TypeId};
+use smallvec::SmallVec;
+
+use crate::layout::{Count, Path, View, paths};
+
+enum Holds {
+    /// Pointers into an array of their declared target.
+    Array,
+    /// Untyped pointers into an array of the first template argument.
+    Elements,
+    /// Pointers to a node's links. The node is this template, for the argument of this index.
+    Nodes(&'static str, usize),
+}
+
+/// By the start of the owner's name. Inline namespaces such as `__cxx11` are ignored.
+const CONTAINERS: [(&str, Holds); 35] = [
+    ("alloc::raw_vec::RawVec<", Holds::Elements),
+    ("hashbrown::raw::RawTable<", Holds::Elements),
+    ("hashbrown::raw::Bucket<", Holds::Array),
+    ("core::slice::iter::", Holds::Array),
+    ("alloc::vec::into_iter::IntoIter<", Holds::Array),
+    ("alloc::boxed::Box<[", Holds::Array),
+    ("&[", Holds::Array),
+    ("&mut [", Holds::Array),
+    ("*const [", Holds::Array),
+    ("*mut [", Holds::Array),
+    ("std::_Vector_base<", Holds::Array),
+    ("std::vector<", Holds::Array),
+    ("__gnu_cxx::__normal_iterator<", Holds::Array),
+    ("std::__wrap_iter<", Holds::Array),
+    ("std::span<", Holds::Array),
+    ("std::_Deque_iterator<", Holds::Array),
+    ("std::_List_base<", Holds::Nodes("_List_node", 0)),
+    ("std::_List_node<", Holds::Nodes("_List_node", 0)),
+    ("std::_List_iterator<", Holds::Nodes("_List_node", 0)),
+    ("std::_List_const_iterator<", Holds::Nodes("_List_node", 0)),
+    ("std::_Fwd_list_", Holds::Nodes("_Fwd_list_node", 0)),
+    ("std::_Rb_tree<", Holds::Nodes("_Rb_tree_node", 1)),
+    ("std::_Rb_tree_node<", Holds::Nodes("_Rb_tree_node", 0)),
+    ("std::_Rb_tree_iterator<", Holds::Nodes("_Rb_tree_node", 0)),
+    (
+        "std::_Rb_tree_const_iterator<",
+        Holds::Nodes("_Rb_tree_node", 0),
+    ),
+    ("std::_Hashtable<", Holds::Nodes("_Hash_node", 1)),
+    ("std::_Hash_node<", Holds::Nodes("_Hash_node", 0)),
+    ("std::__list_imp<", Holds::Nodes("__list_node", 0)),
+    ("std::__list_node_base<", Holds::Nodes("__list_node", 0)),
+    ("std::__list_iterator<", Holds::Nodes("__list_node", 0)),
+    ("std::__tree<", Holds::Nodes("__tree_node", 0)),
+    ("std::__tree_node<", Holds::Nodes("__tree_node", 0)),
+    ("std::__tree_iterator<", Holds::Nodes("__tree_node", 0)),
+    ("std::__hash_table<", Holds::Nodes("__hash_node", 0)),
+    ("std::__hash_node<", Holds::Nodes("__hash_node", 0)),
+];
+
+/// What the eight bytes at `offset` of a `ty` may point to, and whether they must.
+pub(super) fn pointees_at(module: &Module, ty: TypeId, offset: u64) -> (SmallVec<[View; 1]>, bool) {
+    let found = paths(module, View::of(ty, Count::One).moved(offset as i64));
+    pointees(module, &found.unwrap_or_default())
+}
+
+/// An arm that holds no pointer casts no doubt: code dereferences only the others.
+pub(super) fn pointees(module: &Module, paths: &[Path]) -> (SmallVec<[View; 1]>, bool) {
+    let mut views = SmallVec::new();
+    let mut untyped = false;
+    for path in paths
+        .iter()
+        .filter(|path| path.within == 0 && matches!(module.ty(path.leaf).kind, Kind::Pointer(_)))
+    {
+        match pointee(module, path) {
+            Some(view) if !views.contains(&view) => views.push(view),
+            Some(_) => {}
+            None => untyped = true,
+        }
+    }
+    let certain = views.len() == 1 && !untyped;
+    (views, certain)
+}
+
+fn pointee(module: &Module, path: &Path) -> Option<View> {
+    let Kind::Pointer(target) = &module.ty(path.leaf).kind else {
+        return None;
+    };
+    let declared = module.resolve(target);
+    let library = |ty| module.record(ty).filter(|record| record.library);
+    let mut owners = path
+        .hops
+        .iter()
+        .rev()
+        .map_while(|hop| Some((hop.step.owner, library(hop.step.owner)?)));
+    let recovered = owners.find_map(|(owner, record)| {
+        let argument = |index: usize| module.resolve(record.arguments.get(index)?);
+        match rule_for(&module.ty(owner).name)? {
+            Holds::Array => Some(View::of(declared?, Count::Many)),
+            Holds::Elements => Some(View::of(argument(0)?, Count::Many)),
+            Holds::Nodes(template, index) => {
+                let links = declared.filter(|&links| library(links).is_some())?;
+                let node = View::of(module.instance(template, argument(*index)?)?, Count::One);
+                let begins_with_links = |path: &Path| path.levels().any(|level| level.ty == links);
+                paths(module, node)
+                    .ok()?
+                    .iter()
+                    .any(begins_with_links)
+                    .then_some(node)
+            }
+        }
+    });
+    recovered.or(declared.map(|ty| View::of(ty, Count::Unknown)))
+}
+
+fn rule_for(name: &str) -> Option<&'static Holds> {
+    let (namespace, mut rest) = name
+        .strip_prefix("std::")
+        .map_or(("", name), |rest| ("std::", rest));
+    for inline in ["__cxx11::", "__detail::", "__1::"] {
+        rest = rest.strip_prefix(inline).unwrap_or(rest);
+    }
+    let matches = |prefix: &str| {
+        prefix
+            .strip_prefix(namespace)
+            .is_some_and(|prefix| rest.starts_with(prefix))
+    };
+    CONTAINERS
+        .iter()
+        .find(|(prefix, _)| matches(prefix))
+        .map(|(_, holds)| holds)
+}

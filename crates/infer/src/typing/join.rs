@@ -1,0 +1,172 @@
+//! What a phi or a conditional move points into: what its inputs have in common.
+
+use num_integer::gcd;
+use smallvec::SmallVec;
+
+use super::standing::{Candidate, LONGEST_SUM};
+use super::{Claim, Strength, Typing};
+use crate::flow::Position;
+use crate::layout::{Count, Path, View, paths};
+use crate::values::{Def, Value};
+
+/// More rivals than this are not worth listing.
+const MOST_RIVALS: usize = 8;
+
+impl Typing<'_> {
+    /// Each input, with the position from which it flows in.
+    pub(crate) fn inputs(&self, anchor: Value) -> SmallVec<[(Value, Position); 2]> {
+        let node = self.values.node(anchor);
+        match &node.def {
+            Def::Select(a, b) => [(*a, node.position), (*b, node.position)].into(),
+            Def::Phi(inputs) => {
+                let predecessors = self.graph.block(node.block).predecessors.iter();
+                let ends = predecessors.map(|&block| self.graph.block(block).code.clone().last());
+                inputs
+                    .iter()
+                    .zip(ends)
+                    .map(|(&input, end)| (input, end.unwrap_or(node.position)))
+                    .collect()
+            }
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// While `optimistic`, inputs from further on in a loop have not been looked at yet.
+    pub(super) fn join(&self, anchor: Value, optimistic: bool) -> SmallVec<[Claim; 1]> {
+        let position = self.values.node(anchor).position;
+        let (mut known, mut step, mut partial) = (SmallVec::<[Candidate; 2]>::new(), 0, false);
+        for (input, from) in self.inputs(anchor) {
+            let Some((source, offset)) = self.values.pointer(input) else {
+                continue;
+            };
+            match (
+                self.step_from(anchor, source, LONGEST_SUM),
+                self.best_view(source, offset, from),
+            ) {
+                (Some(stride), _) => step = gcd(step, gcd(stride, offset.unsigned_abs())),
+                (None, Some(found)) if found.strength >= Strength::Used => {
+                    if known.iter().all(|other| other.view != found.view) {
+                        known.push(found);
+                    }
+                }
+                (None, _) => partial |= !(optimistic && self.graph.dominates(position, from)),
+            }
+        }
+        let Some(first) = known.first() else {
+            return SmallVec::new();
+        };
+        let claim = |view: View, origin, strength| {
+            Claim::new(view.indexed(self.module, step), origin, strength, position)
+        };
+        let mut shared = known[1..]
+            .iter()
+            .try_fold(first.view, |shared, other| self.common(shared, other.view));
+        if partial {
+            shared = shared.and_then(|view| self.starting_here(view));
+        }
+        let strength = known
+            .iter()
+            .map(|input| input.strength)
+            .chain(partial.then_some(Strength::Used))
+            .min();
+        let mut claims: SmallVec<[Claim; 1]> = shared
+            .map(|view| claim(view, first.origin, strength.unwrap_or(Strength::Used)))
+            .into_iter()
+            .collect();
+        let lost_detail =
+            shared.is_none_or(|shared| known.iter().any(|input| input.view.ty != shared.ty));
+        if lost_detail && !partial && known.len() <= MOST_RIVALS {
+            claims.extend(
+                known
+                    .iter()
+                    .map(|input| claim(input.view, input.origin, Strength::OnePath)),
+            );
+        }
+        claims
+    }
+
+    /// If `value` is `start` plus an index, the stride of that index.
+    fn step_from(&self, start: Value, value: Value, depth: usize) -> Option<u64> {
+        if value == start {
+            return Some(0);
+        }
+        self.values
+            .indexings(value)
+            .into_iter()
+            .find_map(|(base, index)| {
+                let further = self.step_from(start, base, depth.checked_sub(1)?)?;
+                Some(gcd(
+                    further,
+                    gcd(index.stride, index.residue.unsigned_abs()),
+                ))
+            })
+    }
+
+    fn common(&self, a: View, b: View) -> Option<View> {
+        if a.ty == b.ty {
+            let distance = a.offset.abs_diff(b.offset);
+            let widen = |view: View| {
+                View {
+                    stride: gcd(a.stride, b.stride),
+                    count: a.count.max(b.count),
+                    ..view
+                }
+                .indexed(self.module, distance)
+            };
+            let members = |view| {
+                let found = paths(self.module, widen(view)).ok()?;
+                Some(found[0].hops.iter().map(|hop| hop.step).collect::<Vec<_>>())
+            };
+            let same_array = || members(a).is_some_and(|steps| Some(steps) == members(b));
+            if distance == 0
+                || widen(a).stride == gcd(a.stride, b.stride)
+                    && widen(a).count == Count::Many
+                    && widen(a).stride == 0
+                || same_array()
+            {
+                return Some(widen(a));
+            }
+        }
+        let others = self.levels(b);
+        let same_type = |a, b| {
+            a == b
+                || (self.module.record(a).is_none()
+                    && self.module.ty(a).name == self.module.ty(b).name)
+        };
+        self.levels(a).into_iter().find_map(|level| {
+            let other = others
+                .iter()
+                .find(|other| other.offset == level.offset && same_type(other.ty, level.ty))?;
+            Some(View {
+                count: level.count.max(other.count),
+                ..level
+            })
+        })
+    }
+
+    /// Where some inputs are unknown, they are taken to point to the same kind of object, but not
+    /// to lie within the same kind of owner.
+    fn starting_here(&self, view: View) -> Option<View> {
+        match view.count {
+            _ if view.offset == 0 && view.stride == 0 && view.count != Count::One => Some(view),
+            Count::Many if view.stride == 0 => Some(view),
+            _ => self
+                .levels(view)
+                .into_iter()
+                .find(|level| level.offset == 0),
+        }
+    }
+
+    fn levels(&self, view: View) -> SmallVec<[View; 4]> {
+        let found = paths(self.module, view).unwrap_or_default();
+        let in_all = |level: &View| {
+            found
+                .iter()
+                .all(|path: &Path| path.levels().any(|other| other == *level))
+        };
+        let levels = found.iter().take(1).flat_map(Path::levels);
+        // Above the array that explains a stride, the exact offset is unknown.
+        let exact = levels.skip_while(|level| view.stride != 0 && level.count != Count::Many);
+        exact.filter(in_all).collect()
+    }
+}

@@ -1,0 +1,185 @@
+//! What each anchor points into.
+//!
+//! Claims come from DWARF's variables (`seeds`), flow forward through loads, calls and joins, and
+//! back from typed uses (`solve`). They are not merged: a pointer may be cast to several types, so
+//! the claim to believe is chosen for each instruction (`choose`).
+
+mod calls;
+mod choose;
+mod containers;
+mod join;
+mod seeds;
+mod solve;
+mod standing;
+mod variants;
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use fieldheat_debuginfo::{Function, Global, Module};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+pub(crate) use choose::{Choice, Reading};
+pub(crate) use standing::Candidate;
+
+use crate::flow::{Graph, Position, Stack};
+use crate::layout::View;
+use crate::values::{Ssa, Value, Values};
+use crate::{Cause, Step, TakenBranch};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Claim {
+    view: View,
+    origin: Origin,
+    strength: Strength,
+    /// Where the claim was made, or for a variable where it is live. Sorted.
+    spans: SmallVec<[Range<Position>; 1]>,
+    /// In a stack frame, the bytes that the claim is about.
+    extent: Option<Range<i64>>,
+}
+
+impl Claim {
+    fn new(view: View, origin: Origin, strength: Strength, at: Position) -> Claim {
+        Claim {
+            view,
+            origin,
+            strength,
+            spans: smallvec![at..at],
+            extent: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    /// True on one of the paths into a join.
+    OnePath,
+    /// True if one arm of a union is the one in use.
+    OneArm,
+    /// Follows from how the value is used.
+    Used,
+    /// Follows from declared types.
+    Declared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// An index into the function's variables: a pointer that has this value.
+    Pointer(u32),
+    /// A variable that is stored at this address.
+    Object(u32),
+    /// Part of a variable that the compiler split up, and spilled here.
+    Spilled(u32),
+    /// A pointer variable in memory, which the value was loaded from or stored in.
+    Held(u32, Position),
+    /// The address of a global, or the GOT slot that holds it.
+    Global(u64),
+    Loaded(Position, Option<Step>),
+    Stored(Position, Option<Step>),
+    Result(Position),
+    Argument(Position),
+    /// The function's own parameters and result.
+    Signature,
+}
+
+pub(crate) struct Typing<'m> {
+    pub(crate) module: &'m Module,
+    pub(crate) function: Function,
+    pub(crate) graph: Graph,
+    pub(crate) values: Values,
+    /// By anchor: what variables and uses say of it. These only accumulate.
+    given: FxHashMap<Value, Vec<Claim>>,
+    /// By anchor: what follows from its definition. These are worked out afresh in each round.
+    derived: FxHashMap<Value, SmallVec<[Claim; 1]>>,
+    globals: RefCell<FxHashMap<u64, Option<Global>>>,
+    /// The recorded targets of indirect calls.
+    recorded: Vec<TakenBranch>,
+}
+
+impl<'m> Typing<'m> {
+    pub(crate) fn solve(
+        module: &'m Module,
+        function: Function,
+        recorded: &[TakenBranch],
+    ) -> Result<Self, Cause> {
+        let graph = Graph::build(module, &function, recorded)?;
+        let stack = Stack::track(&graph);
+        let mut ssa = Ssa::build(module, &graph, &stack);
+        let seeds = seeds::bind(module, &function, &graph, &stack, &mut ssa.cells);
+        let passed = calls::passed_values(module, &function, &graph, &mut ssa.cells);
+        let values = ssa.finish(&graph).ok_or(Cause::TooLarge)?;
+        let mut typing = Typing {
+            module,
+            function,
+            graph,
+            values,
+            given: FxHashMap::default(),
+            derived: FxHashMap::default(),
+            globals: RefCell::default(),
+            recorded: recorded.to_vec(),
+        };
+        typing.plant(seeds);
+        typing.propagate(&passed);
+        Ok(typing)
+    }
+
+    /// Adds a claim about a value to its anchor. Returns whether that was news.
+    fn claim(&mut self, value: Value, claim: Claim) -> bool {
+        let pointer = self.values.pointer(value);
+        pointer.is_some_and(|(anchor, offset)| self.claim_anchor(anchor, offset, claim))
+    }
+
+    fn claim_anchor(&mut self, anchor: Value, offset: i64, mut claim: Claim) -> bool {
+        if anchor == Value::IMAGE {
+            return false;
+        }
+        if anchor == Value::FRAME && claim.extent.is_none() {
+            let is_object = matches!(claim.origin, Origin::Object(_));
+            if !is_object && (self.module.record(claim.view.ty).is_none() || claim.view.stride != 0)
+            {
+                return false;
+            }
+            let start = claim.view.offset.wrapping_neg();
+            claim.extent =
+                Some(start..start.saturating_add_unsigned(self.module.ty(claim.view.ty).size));
+        }
+        claim.view = claim.view.moved(offset.wrapping_neg());
+        claim.extent = claim
+            .extent
+            .map(|bytes| bytes.start.wrapping_add(offset)..bytes.end.wrapping_add(offset));
+        let claims = self.given.entry(anchor).or_default();
+        let is_variable = |origin| {
+            matches!(
+                origin,
+                Origin::Pointer(_) | Origin::Object(_) | Origin::Spilled(_)
+            )
+        };
+        let alike = |known: &&mut Claim| {
+            let one_source = known.origin == claim.origin
+                || !(is_variable(known.origin) || is_variable(claim.origin));
+            known.view == claim.view
+                && known.strength == claim.strength
+                && known.extent == claim.extent
+                && one_source
+        };
+        let Some(known) = claims.iter_mut().rev().find(alike) else {
+            claims.push(claim);
+            return true;
+        };
+        let mut news = false;
+        for span in claim.spans {
+            let key = |span: &Range<Position>| (span.start, span.end);
+            if let Err(index) = known.spans.binary_search_by_key(&key(&span), key) {
+                known.spans.insert(index, span);
+                news = true;
+            }
+        }
+        news
+    }
+
+    fn claims(&self, anchor: Value) -> impl Iterator<Item = &Claim> {
+        let given = self.given.get(&anchor).into_iter().flatten();
+        self.derived.get(&anchor).into_iter().flatten().chain(given)
+    }
+}

@@ -1,0 +1,268 @@
+//! Binds DWARF's variable locations to the SSA values that are live there.
+
+use std::ops::Range;
+
+use fieldheat_debuginfo::{Affine, Atom, Function, Kind, Location, Module, Variable};
+use num_integer::gcd;
+use smallvec::{SmallVec, smallvec};
+
+use super::containers::pointees_at;
+use super::{Claim, Origin, Strength, Typing};
+use crate::flow::{Graph, Position, Stack};
+use crate::ir::{Cell, Gpr};
+use crate::layout::{Count, View};
+use crate::values::{Cells, Def, Value};
+
+/// Values and their factors.
+type Terms = SmallVec<[(Value, i64); 1]>;
+
+/// A claim about a sum of values, of which one may be a pointer.
+pub(super) struct Seed {
+    terms: Terms,
+    constant: i64,
+    claim: Claim,
+}
+
+pub(super) fn bind(
+    module: &Module,
+    function: &Function,
+    graph: &Graph,
+    stack: &Stack,
+    cells: &mut Cells,
+) -> Vec<Seed> {
+    let mut binder = Binder {
+        graph,
+        stack,
+        cells,
+        seeds: Vec::new(),
+    };
+    for (variable, index) in function.variables.iter().zip(0..) {
+        for location in &variable.locations {
+            for mut claim in claims_of(module, variable, index, location) {
+                let addresses = location
+                    .range
+                    .as_ref()
+                    .map_or(&variable.scope[..], std::slice::from_ref);
+                claim.spans = addresses
+                    .iter()
+                    .map(|range| graph.positions(range))
+                    .collect();
+                claim.spans.sort_by_key(|span| span.start);
+                binder.bind(location, claim);
+            }
+        }
+    }
+    binder.seeds
+}
+
+/// What the location's value points into.
+fn claims_of(
+    module: &Module,
+    variable: &Variable,
+    index: u32,
+    location: &Location,
+) -> SmallVec<[Claim; 1]> {
+    let size = module.ty(variable.ty).size;
+    let piece = location.piece.clone().unwrap_or(0..size);
+    let whole = piece == (0..size);
+    let length = piece.end.saturating_sub(piece.start) as i64;
+    let claim = |view, origin, strength| Claim::new(view, origin, strength, 0);
+    if location.in_memory {
+        let view = View::of(variable.ty, Count::One).moved(piece.start as i64);
+        let is_aggregate = matches!(
+            module.ty(variable.ty).kind,
+            Kind::Record(_) | Kind::Array { .. }
+        );
+        // GCC also gives, as a variable's place, any memory that happens to hold the same value.
+        return smallvec![match whole && (is_aggregate || location.range.is_none()) {
+            true => claim(view, Origin::Object(index), Strength::Declared),
+            false => Claim {
+                extent: Some(0..length),
+                ..claim(view, Origin::Spilled(index), Strength::Declared)
+            },
+        }];
+    }
+    if length < 8 {
+        return SmallVec::new();
+    }
+    let (views, certain) = pointees_at(module, variable.ty, piece.start);
+    let strength = if certain {
+        Strength::Declared
+    } else {
+        Strength::OneArm
+    };
+    views
+        .into_iter()
+        .map(|view| claim(view, Origin::Pointer(index), strength))
+        .collect()
+}
+
+struct Binder<'a> {
+    graph: &'a Graph,
+    stack: &'a Stack,
+    cells: &'a mut Cells,
+    seeds: Vec<Seed>,
+}
+
+impl Binder<'_> {
+    fn bind(&mut self, location: &Location, claim: Claim) {
+        let Affine { terms, constant } = &location.value;
+        if let [(base @ (Atom::Cfa | Atom::FrameRegister(_)), 1)] = &terms[..] {
+            if let Some(frame) = self.value_of(base, 0) {
+                self.seeds.push(Seed {
+                    terms: smallvec![(frame, 1)],
+                    constant: *constant,
+                    claim,
+                });
+            }
+            return;
+        }
+        let mut bound: Vec<(Terms, Range<Position>)> = Vec::new();
+        for span in claim
+            .spans
+            .iter()
+            .filter(|span| (span.start as usize) < self.graph.code.len())
+        {
+            // A range outside the function, as left by a discarded copy, collapses to a false point.
+            let starts_here = location
+                .range
+                .as_ref()
+                .is_none_or(|range| range.start == self.graph.at(span.start).at);
+            let joins = self.graph.block(self.graph.block_of(span.start)).code.start == span.start;
+            if !starts_here || (span.is_empty() && joins && !self.has_one_way_in(span.start)) {
+                continue;
+            }
+            let at_start = terms
+                .iter()
+                .map(|(atom, factor)| Some((self.value_of(atom, span.start)?, *factor)));
+            let at_start: Option<Terms> = at_start.collect();
+            let first = at_start.as_ref().map(|terms| terms[0].0);
+            bound.extend(at_start.map(|terms| (terms, span.clone())));
+            if let [(atom, 1)] = &terms[..]
+                && let Some(cell) = self.cell_of(atom, span.start)
+            {
+                let mut later: Vec<Value> = self
+                    .cells
+                    .seen_in(cell, span)
+                    .map(|(_, value)| value)
+                    .collect();
+                later.sort_unstable();
+                later.dedup();
+                later.retain(|&value| Some(value) != first);
+                bound.extend(
+                    later
+                        .into_iter()
+                        .map(|value| (smallvec![(value, 1)], span.clone())),
+                );
+            }
+        }
+        for (terms, span) in bound {
+            self.seeds.push(Seed {
+                terms,
+                constant: *constant,
+                claim: Claim {
+                    spans: smallvec![span],
+                    ..claim.clone()
+                },
+            });
+        }
+    }
+
+    /// An empty range at a block's start may be meant for the end of the code before it.
+    fn has_one_way_in(&self, position: Position) -> bool {
+        let block = self.graph.block_of(position);
+        let before = position
+            .checked_sub(1)
+            .map(|previous| self.graph.block_of(previous));
+        before.is_none_or(|before| self.graph.block(block).predecessors[..] == [before])
+    }
+
+    fn value_of(&mut self, atom: &Atom, position: Position) -> Option<Value> {
+        let def = match (
+            atom,
+            frame_offset(self.stack, atom, position),
+            self.cell_of(atom, position),
+        ) {
+            (_, Some(offset), _) => Def::Offset(Value::FRAME, offset),
+            (_, _, Some(cell)) => return Some(self.cells.before(self.graph, cell, position)),
+            (Atom::AtEntry(number), ..) => {
+                return Some(
+                    self.cells
+                        .at_entry(self.graph, Gpr::from_dwarf(*number)?.into()),
+                );
+            }
+            (Atom::Image, ..) => return None,
+            _ => Def::Unknown,
+        };
+        Some(self.cells.define(self.graph, position, def))
+    }
+
+    fn cell_of(&self, atom: &Atom, position: Position) -> Option<Cell> {
+        const FIRST_VECTOR: u16 = 17;
+        match atom {
+            Atom::Register(number @ FIRST_VECTOR..33) => {
+                Some(Cell::lane(usize::from(number - FIRST_VECTOR), 0))
+            }
+            Atom::Register(number) => {
+                let register = Gpr::from_dwarf(*number).filter(|&register| register != Gpr::Rsp)?;
+                self.stack
+                    .offset(register, position)
+                    .is_none()
+                    .then(|| register.into())
+            }
+            Atom::Loaded(address) => match &address.terms[..] {
+                [(base, 1)] => self
+                    .cells
+                    .slot(frame_offset(self.stack, base, position)?.checked_add(address.constant)?),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}
+
+fn frame_offset(stack: &Stack, atom: &Atom, position: Position) -> Option<i64> {
+    match atom {
+        Atom::Cfa => Some(0),
+        Atom::FrameRegister(number) => stack.in_body(Gpr::from_dwarf(*number)?),
+        Atom::Register(number) => stack.offset(Gpr::from_dwarf(*number)?, position),
+        _ => None,
+    }
+}
+
+impl Typing<'_> {
+    /// A claim on a counter is dropped: in the tail of an unrolled loop, rustc 1.95 can place a
+    /// slice iterator's pointer in the register that counts bytes.
+    pub(super) fn plant(&mut self, seeds: Vec<Seed>) {
+        for Seed {
+            terms,
+            mut constant,
+            mut claim,
+        } in seeds
+        {
+            let (mut pointers, mut stride) = (SmallVec::<[Value; 1]>::new(), 0);
+            for (value, factor) in terms {
+                let form = self.values.form(value);
+                constant = constant.wrapping_add(form.offset.wrapping_mul(factor));
+                if factor == 1 && self.values.may_point(form.term) {
+                    pointers.push(form.term.anchor);
+                } else {
+                    let index = self.values.congruence(form.term).times(factor);
+                    (stride, constant) = (
+                        gcd(stride, index.stride),
+                        constant.wrapping_add(index.residue),
+                    );
+                }
+            }
+            let size = self.module.ty(claim.view.ty).size;
+            let steps_by_objects =
+                size > 0 && stride.is_multiple_of(size) && claim.extent.is_none();
+            if let [anchor] = pointers[..]
+                && (stride == 0 || (steps_by_objects && anchor != Value::FRAME))
+            {
+                claim.view = claim.view.indexed(self.module, stride);
+                self.claim_anchor(anchor, constant, claim);
+            }
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Gathers the claims about an address, each with its standing at one instruction.
+
+use std::cmp::Reverse;
+
+use fieldheat_debuginfo::{Global, LinkAddr};
+use num_integer::gcd;
+use smallvec::SmallVec;
+
+use super::{Claim, Origin, Strength, Typing};
+use crate::flow::Position;
+use crate::layout::{Count, View};
+use crate::values::Value;
+
+/// How many indices may be added to one pointer.
+pub(super) const LONGEST_SUM: usize = 5;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Candidate {
+    pub(crate) view: View,
+    pub(crate) origin: Origin,
+    pub(super) strength: Strength,
+    pub(super) standing: Standing,
+}
+
+impl Candidate {
+    pub(crate) fn moved(self, by: i64) -> Candidate {
+        Candidate {
+            view: self.view.moved(by),
+            ..self
+        }
+    }
+}
+
+/// Compared field by field: the greater is believed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Standing {
+    pub(super) reach: Reach,
+    /// The depth of a variable whose scope holds the instruction, else 0.
+    pub(super) scope: u16,
+    nearness: (u32, Position),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reach {
+    /// Rests on one path or one arm of a union.
+    Doubtful,
+    /// Made on another path, where the pointer may have been cast differently.
+    Elsewhere,
+    /// Made on a path that leads on from the instruction.
+    Later,
+    /// Made on every path to the instruction.
+    Here,
+}
+
+pub(super) type Candidates = SmallVec<[Candidate; 4]>;
+
+/// The indices between an anchor and the address, outermost last.
+type Strides = SmallVec<[u64; 2]>;
+
+impl Typing<'_> {
+    /// Best first.
+    pub(super) fn candidates(&self, anchor: Value, offset: i64, position: Position) -> Candidates {
+        let mut found = self.gather(anchor, offset, &Strides::new(), position);
+        found.sort_by_key(|candidate| Reverse(candidate.standing));
+        found
+    }
+
+    pub(crate) fn global(&self, address: u64) -> Option<Global> {
+        let look_up = || {
+            self.module
+                .global_for(LinkAddr(address), Some(&self.function))
+        };
+        self.globals
+            .borrow_mut()
+            .entry(address)
+            .or_insert_with(look_up)
+            .clone()
+    }
+
+    fn gather(
+        &self,
+        anchor: Value,
+        offset: i64,
+        strides: &Strides,
+        position: Position,
+    ) -> Candidates {
+        let indexed = |view: View| {
+            strides
+                .iter()
+                .rev()
+                .fold(view, |view, &stride| view.indexed(self.module, stride))
+        };
+        let stride = strides.iter().copied().fold(0, gcd);
+        if anchor == Value::IMAGE {
+            return self
+                .globals_near(offset as u64, stride)
+                .map(|found| Candidate {
+                    view: indexed(found.view),
+                    ..found
+                })
+                .collect();
+        }
+        let mut found = Candidates::new();
+        for claim in self.claims(anchor) {
+            let reaches = |extent: &std::ops::Range<i64>| {
+                extent.contains(&offset)
+                    || (stride != 0 && extent.contains(&offset.wrapping_add_unsigned(stride)))
+            };
+            if claim.extent.as_ref().is_none_or(reaches)
+                && let Some(standing) = self.standing(claim, anchor, position)
+            {
+                let view = indexed(claim.view.moved(offset));
+                found.push(Candidate {
+                    view,
+                    origin: claim.origin,
+                    strength: claim.strength,
+                    standing,
+                });
+            }
+        }
+        let readings = self
+            .values
+            .indexings(anchor)
+            .into_iter()
+            .filter(|_| strides.len() < LONGEST_SUM);
+        let inherited = readings.map(|(base, index)| {
+            let strides = strides.iter().copied().chain([index.stride]).collect();
+            self.gather(base, offset.wrapping_add(index.residue), &strides, position)
+        });
+        // Two pointers are never added, so if both sides have claims, one is false.
+        let mut inherited = inherited.filter(|candidates| !candidates.is_empty());
+        if let (Some(candidates), None) = (inherited.next(), inherited.next()) {
+            found.extend(candidates);
+        }
+        found
+    }
+
+    /// `array[i - 1]` is addressed from before the array's symbol.
+    fn globals_near(&self, address: u64, stride: u64) -> impl Iterator<Item = Candidate> {
+        let holding = self.global(address);
+        let is_past_start =
+            |global: &Global| address - global.start.0 >= stride || global.size <= stride;
+        let next = (stride != 0 && holding.as_ref().is_none_or(is_past_start))
+            .then(|| self.global(address.wrapping_add(stride)));
+        let next = next.flatten().filter(|next| Some(next) != holding.as_ref());
+        holding.into_iter().chain(next).filter_map(move |global| {
+            Some(Candidate {
+                view: View::of(global.ty?, Count::One)
+                    .moved(address.wrapping_sub(global.start.0) as i64),
+                origin: Origin::Global(global.start.0),
+                strength: Strength::Declared,
+                standing: Standing {
+                    reach: Reach::Here,
+                    scope: 1,
+                    nearness: (0, 0),
+                },
+            })
+        })
+    }
+
+    fn standing(&self, claim: &Claim, anchor: Value, position: Position) -> Option<Standing> {
+        let graph = &self.graph;
+        let live = claim.spans.iter().any(|span| span.contains(&position));
+        // A spill slot is the variable's from just after the store until it is reused.
+        if let Origin::Spilled(_) = claim.origin
+            && !live
+            && !claim.spans.iter().any(|span| span.start == position + 1)
+        {
+            return None;
+        }
+        let starts = claim
+            .spans
+            .iter()
+            .map(|span| span.start)
+            .filter(|&start| (start as usize) < graph.code.len());
+        let dominating = starts
+            .clone()
+            .filter(|&start| graph.dominates(start, position));
+        let nearness = dominating.map(|start| graph.nearness(start)).max();
+        let reach = match nearness {
+            _ if claim.strength < Strength::Used => Reach::Doubtful,
+            Some(_) => Reach::Here,
+            None if live => Reach::Here,
+            None if starts.clone().any(|start| graph.dominates(position, start)) => Reach::Later,
+            None => Reach::Elsewhere,
+        };
+        let variable = match claim.origin {
+            Origin::Pointer(index) if anchor != Value::FRAME => {
+                self.function.variables.get(index as usize)
+            }
+            Origin::Object(index) | Origin::Spilled(index) => {
+                self.function.variables.get(index as usize)
+            }
+            _ => None,
+        };
+        let address = graph.at(position).at;
+        let in_scope =
+            variable.filter(|variable| variable.scope.iter().any(|range| range.contains(&address)));
+        Some(Standing {
+            reach,
+            scope: in_scope.map_or(0, |variable| variable.depth),
+            nearness: nearness.unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,345 @@
+//! Runs each instruction's operations symbolically, making a value for each result.
+
+use fieldheat_debuginfo::{Link, LinkAddr, Module, THREAD_LOCAL_BASE};
+use smallvec::SmallVec;
+
+use super::{Cells, Def, Ssa, Transfer, Value};
+use crate::flow::{Graph, Position, Stack};
+use crate::ir::{
+    Cell, Destination, Expression, Flow, Gpr, Instruction, Operand, Sink, Source, Space,
+};
+
+/// How far past an address taken on the stack a callee is assumed to write.
+const ESCAPE_REACH: i64 = 64;
+
+pub(super) fn build(module: &Module, graph: &Graph, stack: &Stack) -> Ssa {
+    let (slots, escaped) = find_slots(graph, stack);
+    let ssa = Ssa {
+        cells: Cells::new(slots, escaped),
+        addresses: Vec::with_capacity(graph.code.len()),
+        transfers: Vec::new(),
+        comparisons: Vec::new(),
+        destinations: Vec::new(),
+        repeats: Vec::new(),
+    };
+    let mut builder = Builder {
+        module,
+        graph,
+        stack,
+        ssa,
+        position: 0,
+    };
+    for instruction in &graph.code {
+        builder.run(instruction);
+        builder.position += 1;
+    }
+    builder.ssa
+}
+
+/// The frame offsets at which a pointer may be kept, sorted, and which cells have escaped.
+fn find_slots(graph: &Graph, stack: &Stack) -> (Vec<i64>, Vec<bool>) {
+    let (mut slots, mut taken) = (Vec::new(), Vec::new());
+    for (instruction, position) in graph.code.iter().zip(0..) {
+        let offset = instruction
+            .operand
+            .and_then(|operand| stack.slot(&operand, position));
+        match (offset, instruction.memory) {
+            (Some(offset), Some(memory)) if !memory.implicit => {
+                slots.extend(
+                    (0..i64::from(memory.width / 8).min(2))
+                        .map(|lane| offset.wrapping_add(8 * lane)),
+                );
+            }
+            (Some(offset), None) => taken.push(offset),
+            _ if instruction
+                .ops
+                .iter()
+                .any(|op| op.value == Expression::Copy(Source::Cell(Gpr::Rsp.into()))) =>
+            {
+                taken.extend(stack.offset(Gpr::Rsp, position));
+            }
+            _ => {}
+        }
+    }
+    slots.sort_unstable();
+    slots.dedup();
+    taken.sort_unstable();
+    let escapes = |slot: &i64| {
+        let below = taken[..taken.partition_point(|start| start <= slot)].last();
+        below.is_some_and(|start| slot.wrapping_sub(*start) < ESCAPE_REACH)
+    };
+    let registers = (0..Cell::FIRST_SLOT).map(|_| false);
+    let escaped = registers.chain(slots.iter().map(escapes)).collect();
+    (slots, escaped)
+}
+
+struct Builder<'a> {
+    module: &'a Module,
+    graph: &'a Graph,
+    stack: &'a Stack,
+    ssa: Ssa,
+    position: Position,
+}
+
+impl Builder<'_> {
+    fn run(&mut self, instruction: &Instruction) {
+        let explicit =
+            !instruction.padding && !instruction.memory.is_some_and(|memory| memory.implicit);
+        let address = instruction
+            .operand
+            .filter(|_| explicit)
+            .map(|operand| self.address(&operand));
+        self.ssa.addresses.push(address);
+        if instruction.memory.is_some_and(|memory| memory.repeated) {
+            let count = (self.position, self.register(Gpr::Rcx));
+            self.ssa.repeats.push(count);
+        }
+        let mut results: SmallVec<[(Sink, Value); 4]> = SmallVec::new();
+        for op in &instruction.ops {
+            match (op.to, op.value) {
+                (Sink::Flags, Expression::Subtract(a, b)) => {
+                    let comparison = (self.position, self.source(a), self.source(b));
+                    self.ssa.comparisons.push(comparison);
+                }
+                (Sink::Flags, value) => results.push((op.to, self.evaluate(value))),
+                (Sink::Cell(cell), _) if cell.gpr() == Some(Gpr::Rsp) => {}
+                (to, value) => results.push((to, self.evaluate(value))),
+            }
+        }
+        if let Flow::Call(Destination::Indirect(source))
+        | Flow::Jump(Destination::Indirect(source)) = instruction.flow
+        {
+            let destination = (self.position, self.source(source));
+            self.ssa.destinations.push(destination);
+        }
+        if results.iter().any(|(to, _)| matches!(to, Sink::Memory(_))) {
+            self.forget_overwritten_slots();
+        }
+        for (to, value) in results {
+            match to {
+                Sink::Cell(cell) => self.ssa.cells.write(cell, self.position, value),
+                Sink::Memory(lane) => self.store(lane, value),
+                Sink::Flags => {
+                    let comparison = (self.position, value, Value::ZERO);
+                    self.ssa.comparisons.push(comparison);
+                }
+            }
+        }
+        if let Flow::Call(_) = instruction.flow {
+            self.call();
+        }
+    }
+
+    /// Other registers are left alone: compiled code reads one after a call only if it survived.
+    fn call(&mut self) {
+        let called = self.graph.calls.get(&self.position);
+        let result = match called.filter(|called| &*called.symbol == "__tls_get_addr") {
+            Some(_) => self.thread_local(),
+            None => None,
+        };
+        let returned_size = called.and_then(|called| called.callee.as_ref());
+        let returned_size =
+            returned_size.map(|callee| callee.returns.map_or(0, |ty| self.module.ty(ty).size));
+        let first = self.define(result.unwrap_or(Def::Result(Gpr::Rax)));
+        self.ssa.cells.write(Gpr::Rax.into(), self.position, first);
+        if returned_size.is_none_or(|size| size > 4 && size != 8) {
+            let second = self.define(Def::Result(Gpr::Rdx));
+            self.ssa.cells.write(Gpr::Rdx.into(), self.position, second);
+        }
+        self.ssa.cells.call(self.position);
+    }
+
+    fn thread_local(&mut self) -> Option<Def> {
+        let argument = self.register(Gpr::Rdi);
+        let &Def::Offset(Value::IMAGE, slot) = self.ssa.cells.def(argument) else {
+            return None;
+        };
+        let link = |offset| {
+            self.module
+                .link_at(LinkAddr(slot.wrapping_add(offset) as u64))
+        };
+        match (link(0)?, link(8)?) {
+            (Link::ThreadModule, Link::Address(offset)) => Some(Def::Offset(
+                Value::IMAGE,
+                THREAD_LOCAL_BASE.wrapping_add(offset) as i64,
+            )),
+            _ => None,
+        }
+    }
+
+    fn evaluate(&mut self, expression: Expression) -> Value {
+        let def = match expression {
+            Expression::Copy(source) => return self.source(source),
+            Expression::Add(a, b) => Def::Sum(self.source(a), self.source(b)),
+            Expression::Subtract(a, b) => {
+                let negated = Def::Scaled(self.source(b), -1);
+                Def::Sum(self.source(a), self.define(negated))
+            }
+            Expression::Multiply(source, factor) => Def::Scaled(self.source(source), factor),
+            Expression::And(source, mask) => Def::Masked(self.source(source), mask),
+            Expression::ShiftRight(..) => Def::Integer,
+            Expression::SetBits(..) => Def::Unknown,
+            Expression::Select(a, b) => Def::Select(self.source(a), self.source(b)),
+        };
+        self.define(def)
+    }
+
+    fn source(&mut self, source: Source) -> Value {
+        let def = match (source, self.ssa.addresses[self.position as usize]) {
+            (Source::Cell(cell), _) => {
+                return match cell.gpr() {
+                    Some(register) => self.register(register),
+                    None => self.ssa.cells.read(self.graph, cell, self.position),
+                };
+            }
+            (Source::Address, Some(address)) => return address,
+            (Source::Memory(lane), Some(address)) => return self.load(address, lane),
+            (Source::Number(number), _) => self.constant(number),
+            (Source::Integer, _) => Def::Integer,
+            _ => Def::Unknown,
+        };
+        self.define(def)
+    }
+
+    fn constant(&self, number: i64) -> Def {
+        let absolute = self.module.is_absolute_data(number as u64);
+        Def::Offset(if absolute { Value::IMAGE } else { Value::ZERO }, number)
+    }
+
+    fn register(&mut self, register: Gpr) -> Value {
+        match self.stack.offset(register, self.position) {
+            Some(offset) => self.define(Def::Offset(Value::FRAME, offset)),
+            None if register == Gpr::Rsp => self.define(Def::Unknown),
+            None => self
+                .ssa
+                .cells
+                .read(self.graph, register.into(), self.position),
+        }
+    }
+
+    fn address(&mut self, operand: &Operand) -> Value {
+        let origin = match operand.space {
+            Space::Image => Def::Offset(Value::IMAGE, operand.displacement),
+            Space::Thread => Def::Offset(
+                Value::IMAGE,
+                operand
+                    .displacement
+                    .wrapping_add_unsigned(self.module.thread_pointer().0),
+            ),
+            Space::PerCpu if operand.base.is_none() => {
+                Def::Offset(Value::IMAGE, operand.displacement)
+            }
+            _ => self.constant(operand.displacement),
+        };
+        let mut address = self.define(origin);
+        let base = operand.base.map(|base| self.register(base));
+        let index = match operand.space {
+            Space::Gather => Some(self.define(Def::Integer)),
+            _ => operand.index.map(|index| self.register(index)),
+        };
+        let scaled = index.map(|index| self.define(Def::Scaled(index, operand.scale.into())));
+        for term in base.into_iter().chain(scaled) {
+            address = self.define(Def::Sum(address, term));
+        }
+        address
+    }
+
+    fn load(&mut self, address: Value, lane: u8) -> Value {
+        let instruction = self.graph.at(self.position);
+        let address = self.lane_address(address, lane);
+        if let Some(cell) = self.slot(lane) {
+            let value = self.ssa.cells.read(self.graph, cell, self.position);
+            self.ssa.transfers.push(Transfer {
+                position: self.position,
+                address,
+                value,
+                stored: false,
+            });
+            return value;
+        }
+        let fixed = instruction
+            .operand
+            .filter(|operand| operand.base.is_none() && operand.index.is_none());
+        let def = match fixed.map(|operand| (operand.space, operand.displacement as u64)) {
+            Some((Space::Thread, 0)) => {
+                Def::Offset(Value::IMAGE, self.module.thread_pointer().0 as i64)
+            }
+            Some((Space::Image, slot)) if self.module.in_offset_table(LinkAddr(slot)) => {
+                match self.module.link_at(LinkAddr(slot)) {
+                    Some(Link::Address(target)) => Def::Offset(Value::IMAGE, target as i64),
+                    Some(Link::ThreadOffset(offset)) => Def::Offset(Value::ZERO, offset),
+                    Some(Link::External(_)) => Def::External(slot),
+                    Some(Link::ThreadModule) | None => Def::Unknown,
+                }
+            }
+            _ if self.width() < 8 => Def::NarrowLoad(address),
+            _ => Def::Load(address),
+        };
+        self.define(def)
+    }
+
+    fn store(&mut self, lane: u8, value: Value) {
+        if let Some(cell) = self.slot(lane) {
+            self.ssa.cells.write(cell, self.position, value);
+        }
+        if let Some(address) =
+            self.ssa.addresses[self.position as usize].filter(|_| self.width() >= 8)
+        {
+            let address = self.lane_address(address, lane);
+            self.ssa.transfers.push(Transfer {
+                position: self.position,
+                address,
+                value,
+                stored: true,
+            });
+        }
+    }
+
+    fn forget_overwritten_slots(&mut self) {
+        let Some(start) = self.frame_offset() else {
+            return;
+        };
+        for cell in self
+            .ssa
+            .cells
+            .slots_over(start..start.saturating_add(self.width()))
+        {
+            let unknown = self.define(Def::Unknown);
+            self.ssa.cells.write(cell, self.position, unknown);
+        }
+    }
+
+    fn slot(&self, lane: u8) -> Option<Cell> {
+        let offset = self
+            .frame_offset()
+            .filter(|_| self.width() >= 8)?
+            .wrapping_add(8 * i64::from(lane));
+        self.ssa.cells.slot(offset)
+    }
+
+    fn frame_offset(&self) -> Option<i64> {
+        self.stack.slot(
+            self.graph.at(self.position).operand.as_ref()?,
+            self.position,
+        )
+    }
+
+    fn width(&self) -> i64 {
+        self.graph
+            .at(self.position)
+            .memory
+            .map_or(0, |memory| memory.width.into())
+    }
+
+    fn lane_address(&mut self, address: Value, lane: u8) -> Value {
+        if lane == 0 {
+            address
+        } else {
+            self.define(Def::Offset(address, 8))
+        }
+    }
+
+    fn define(&mut self, def: Def) -> Value {
+        self.ssa.cells.define(self.graph, self.position, def)
+    }
+}

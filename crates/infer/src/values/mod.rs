@@ -1,0 +1,171 @@
+//! SSA values over registers and stack slots, and what arithmetic alone says of each.
+
+mod build;
+mod cells;
+mod congruence;
+mod forms;
+
+use fieldheat_debuginfo::Module;
+use smallvec::SmallVec;
+
+pub(crate) use cells::Cells;
+pub(crate) use congruence::Congruence;
+pub(crate) use forms::{Form, Term};
+
+use crate::flow::{BlockId, Graph, Position, Stack};
+use crate::ir::Gpr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Value(pub(crate) u32);
+
+impl Value {
+    pub(crate) const ZERO: Value = Value(0);
+    /// The canonical frame address.
+    pub(crate) const FRAME: Value = Value(1);
+    /// Link address zero.
+    pub(crate) const IMAGE: Value = Value(2);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Def {
+    Unknown,
+    /// Unknown, but no pointer.
+    Integer,
+    Offset(Value, i64),
+    Sum(Value, Value),
+    Scaled(Value, i64),
+    Masked(Value, i64),
+    Load(Value),
+    /// A load of less than a pointer.
+    NarrowLoad(Value),
+    /// What the call left in this register.
+    Result(Gpr),
+    /// The address of another module's symbol, read from this GOT slot.
+    External(u64),
+    /// One input for each predecessor of the block.
+    Phi(SmallVec<[Value; 2]>),
+    Select(Value, Value),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) def: Def,
+    pub(crate) block: BlockId,
+    /// The defining instruction, or the first of the block.
+    pub(crate) position: Position,
+}
+
+/// A pointer-sized value that moves between memory and a cell.
+#[derive(Clone, Copy)]
+pub(crate) struct Transfer {
+    pub(crate) position: Position,
+    pub(crate) address: Value,
+    pub(crate) value: Value,
+    pub(crate) stored: bool,
+}
+
+pub(crate) struct Ssa {
+    pub(crate) cells: Cells,
+    /// The address of each instruction's memory operand.
+    pub(crate) addresses: Vec<Option<Value>>,
+    /// Stores, and loads from stack slots, whose values are defined elsewhere.
+    pub(crate) transfers: Vec<Transfer>,
+    /// The two sides of each `cmp`.
+    pub(crate) comparisons: Vec<(Position, Value, Value)>,
+    /// The destination of each indirect call and jump.
+    pub(crate) destinations: Vec<(Position, Value)>,
+    /// The count of each repeated string instruction.
+    pub(crate) repeats: Vec<(Position, Value)>,
+}
+
+/// The finished SSA form. Each value is a multiple of an anchor plus a constant.
+pub(crate) struct Values {
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) addresses: Vec<Option<Value>>,
+    pub(crate) transfers: Vec<Transfer>,
+    pub(crate) comparisons: Vec<(Position, Value, Value)>,
+    pub(crate) destinations: Vec<(Position, Value)>,
+    pub(crate) repeats: Vec<(Position, Value)>,
+    /// Definitions before uses, but for loops.
+    pub(crate) anchors: Vec<Value>,
+    forms: Vec<Form>,
+    congruences: Vec<Congruence>,
+}
+
+impl Ssa {
+    pub(crate) fn build(module: &Module, graph: &Graph, stack: &Stack) -> Ssa {
+        build::build(module, graph, stack)
+    }
+
+    /// After this, no cell can be asked for its value. `None` if there are too many values.
+    pub(crate) fn finish(self, graph: &Graph) -> Option<Values> {
+        let nodes = self.cells.finish(graph)?;
+        let order = forms::evaluation_order(graph, &nodes);
+        let forms = forms::solve(&nodes, &order)?;
+        let is_anchor = |value: &Value| forms[value.index()].term.anchor == *value;
+        let mut values = Values {
+            anchors: order.into_iter().filter(is_anchor).collect(),
+            congruences: Vec::new(),
+            nodes,
+            forms,
+            addresses: self.addresses,
+            transfers: self.transfers,
+            comparisons: self.comparisons,
+            destinations: self.destinations,
+            repeats: self.repeats,
+        };
+        values.congruences = congruence::solve(&values);
+        Some(values)
+    }
+}
+
+impl Values {
+    pub(crate) fn node(&self, value: Value) -> &Node {
+        &self.nodes[value.index()]
+    }
+
+    pub(crate) fn form(&self, value: Value) -> Form {
+        self.forms[value.index()]
+    }
+
+    /// The anchor and offset of a value that may be a pointer.
+    pub(crate) fn pointer(&self, value: Value) -> Option<(Value, i64)> {
+        let form = self.form(value);
+        self.may_point(form.term)
+            .then_some((form.term.anchor, form.offset))
+    }
+
+    pub(crate) fn number(&self, value: Value) -> Option<i64> {
+        let form = self.form(value);
+        (form.term.anchor == Value::ZERO).then_some(form.offset)
+    }
+
+    pub(crate) fn may_point(&self, term: Term) -> bool {
+        term.factor == 1 && !self.congruences[term.anchor.index()].integer
+    }
+
+    pub(crate) fn congruence(&self, term: Term) -> Congruence {
+        self.congruences[term.anchor.index()].times(term.factor)
+    }
+
+    /// For an anchor that is a sum: each way to read it as a pointer plus an index.
+    pub(crate) fn indexings(&self, anchor: Value) -> SmallVec<[(Value, Congruence); 2]> {
+        let Def::Sum(a, b) = self.node(anchor).def else {
+            return SmallVec::new();
+        };
+        let (a, b) = (self.form(a).term, self.form(b).term);
+        // Taking away something that may be a pointer leaves a distance.
+        let distance =
+            |term: Term| term.factor == -1 && !self.congruences[term.anchor.index()].integer;
+        let readings = [(a, b), (b, a)]
+            .into_iter()
+            .filter(|&(base, index)| self.may_point(base) && !distance(index));
+        readings
+            .map(|(base, index)| (base.anchor, self.congruence(index)))
+            .collect()
+    }
+}

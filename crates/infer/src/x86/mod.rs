@@ -1,0 +1,105 @@
+//! The only module that knows x86 encodings and mnemonics.
+
+mod lift;
+mod operands;
+
+use fieldheat_debuginfo::{LinkAddr, Module};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Formatter, IntelFormatter, Mnemonic};
+
+pub(crate) use lift::Lifter;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum BranchKind {
+    Conditional,
+    Jump,
+    IndirectJump,
+    Call,
+    IndirectCall,
+    Return,
+    Syscall,
+}
+
+/// In Intel syntax.
+pub fn disassemble(module: &Module, at: LinkAddr) -> Option<String> {
+    let instruction = decode(module, at.0)?.next()?;
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_hex_prefix("0x");
+    options.set_hex_suffix("");
+    options.set_uppercase_hex(false);
+    options.set_branch_leading_zeros(false);
+    options.set_show_branch_size(false);
+    options.set_space_after_operand_separator(true);
+    let mut text = String::new();
+    formatter.format(&instruction, &mut text);
+    Some(text)
+}
+
+pub fn branch_kind(module: &Module, at: LinkAddr) -> Option<BranchKind> {
+    let instruction = decode(module, at.0)?.next()?;
+    if matches!(
+        instruction.mnemonic(),
+        Mnemonic::Syscall | Mnemonic::Sysenter | Mnemonic::Int
+    ) {
+        return Some(BranchKind::Syscall);
+    }
+    Some(match instruction.flow_control() {
+        FlowControl::ConditionalBranch => BranchKind::Conditional,
+        FlowControl::UnconditionalBranch => BranchKind::Jump,
+        FlowControl::IndirectBranch => BranchKind::IndirectJump,
+        FlowControl::Call => BranchKind::Call,
+        FlowControl::IndirectCall => BranchKind::IndirectCall,
+        FlowControl::Return => BranchKind::Return,
+        _ => return None,
+    })
+}
+
+/// The GOT slot through which the PLT entry at `at` jumps.
+pub(crate) fn stub_slot(module: &Module, at: u64) -> Option<u64> {
+    // mold's entries load the symbol's index first.
+    let preamble = |instruction: &iced_x86::Instruction| {
+        instruction.mnemonic() == Mnemonic::Endbr64
+            || instruction.op0_register() == iced_x86::Register::R11D
+    };
+    let jump = decode(module, at)?
+        .take(3)
+        .find(|instruction| !preamble(instruction))?;
+    let through_slot =
+        jump.flow_control() == FlowControl::IndirectBranch && jump.is_ip_rel_memory_operand();
+    through_slot.then(|| jump.ip_rel_memory_address())
+}
+
+/// Whether the function of `size` bytes at `at` has a return, or a jump to another function.
+pub(crate) fn can_leave(module: &Module, at: u64, size: u64) -> bool {
+    let extent = at..at.saturating_add(size);
+    let Some(code) = decode(module, at) else {
+        return true;
+    };
+    let mut end = at;
+    for instruction in code.take_while(|instruction| extent.contains(&instruction.ip())) {
+        end = instruction.next_ip();
+        match instruction.flow_control() {
+            FlowControl::Return | FlowControl::IndirectBranch => return true,
+            FlowControl::UnconditionalBranch | FlowControl::ConditionalBranch
+                if !extent.contains(&instruction.near_branch_target()) =>
+            {
+                return true;
+            }
+            _ => {}
+        }
+    }
+    end != extent.end
+}
+
+/// The valid instructions from `at` on.
+fn decode(module: &Module, at: u64) -> Option<impl Iterator<Item = iced_x86::Instruction>> {
+    let bytes = module
+        .bytes_at(LinkAddr(at))
+        .filter(|_| module.is_x86_64())?;
+    let decoder = Decoder::with_ip(64, bytes, at, DecoderOptions::NONE);
+    Some(
+        decoder
+            .into_iter()
+            .take_while(|instruction| !instruction.is_invalid()),
+    )
+}
