@@ -1,0 +1,203 @@
+//! `fieldheat record`, and the recording options that `run` and `top` share with it.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueHint, value_parser};
+use fieldheat_record::{Exit, Outcome, Request, Source, Status, Streams, Target};
+use indicatif::HumanCount;
+
+const DEFAULT_OUTPUT: &str = "fieldheat.data";
+const EXAMPLES: &str = "\
+Examples:
+  fieldheat record -- ./server --port 8080    record until it exits, or until Ctrl-C
+  fieldheat record --source timer -p 4242     attach to a process, and leave it running
+  fieldheat record -o before.data -- ./bench  keep a recording to compare with later";
+
+#[derive(Args)]
+#[command(next_help_heading = "Recording")]
+pub(crate) struct RecordArgs {
+    /// Where to write the recording; an earlier one is kept as FILE.old
+    #[arg(short, long, value_name = "FILE", default_value = DEFAULT_OUTPUT)]
+    output: PathBuf,
+
+    /// How to measure
+    #[arg(long, default_value = "auto", value_parser = source_parser())]
+    source: Source,
+
+    /// Also record taken branches, where the machine can (LBR)
+    #[arg(long)]
+    branches: bool,
+
+    /// Samples a second for each running thread [default: 4000 in hardware, 1000 on the timer]
+    #[arg(short = 'F', long, value_name = "HZ", value_parser = value_parser!(u64).range(1..))]
+    frequency: Option<u64>,
+
+    /// Attach to a running process
+    #[arg(short, long, conflicts_with = "program")]
+    pid: Option<u32>,
+
+    /// The program to run, and its arguments
+    #[arg(
+        value_name = "PROGRAM",
+        required_unless_present = "pid",
+        trailing_var_arg = true,
+        value_hint = ValueHint::CommandWithArguments,
+        help_heading = None
+    )]
+    program: Vec<OsString>,
+}
+
+impl RecordArgs {
+    pub(crate) fn request(&self) -> Request {
+        let target = match self.program.split_first() {
+            Some((program, arguments)) => Target::Launch {
+                program: program.clone(),
+                arguments: arguments.to_vec(),
+            },
+            None => Target::Attach {
+                pid: self.pid.expect("clap requires a program or a pid"),
+            },
+        };
+        Request {
+            source: self.source,
+            branches: self.branches,
+            frequency: self.frequency,
+            ..Request::new(target, self.output.clone())
+        }
+    }
+}
+
+fn source_parser() -> impl TypedValueParser<Value = Source> {
+    let values = Source::ALL.map(|source| {
+        let value = PossibleValue::new(source.key());
+        match source {
+            Source::Auto => value.help("The first of the others that works here"),
+            Source::Hardware => value.help("Measured misses, from Intel PEBS or AMD IBS"),
+            Source::Simulate => value.help("Simulated misses, from Valgrind; 3 to 50 times slower"),
+            Source::Timer => value.help("Estimated CPU time; works nearly anywhere"),
+            Source::PageFaults => value.hide(true),
+        }
+    });
+    PossibleValuesParser::new(values).try_map(|key| key.parse::<Source>())
+}
+
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct RecordCommand {
+    #[command(flatten)]
+    args: RecordArgs,
+
+    /// Print progress as lines of JSON, and stop when standard input closes
+    #[arg(long, value_name = "FORMAT", value_parser = ["json"], help_heading = "For other programs")]
+    status: Option<String>,
+
+    /// Let `auto` choose only a source whose file can be read while it grows
+    #[arg(long, help_heading = "For other programs")]
+    live: bool,
+}
+
+pub(crate) fn run(command: &RecordCommand) -> anyhow::Result<ExitCode> {
+    let request = Request {
+        live: command.live,
+        ..command.args.request()
+    };
+    if command.status.is_some() {
+        return Ok(record_for_supervisor(&request));
+    }
+    if fieldheat_record::lacks_debug_info(&request.target) {
+        warning(
+            "the program has no debug info, so its members cannot be named; build it with -g (Rust: `debug = 2`)",
+        );
+    }
+    let outcome = record_at_terminal(&request, Streams::Shared)?;
+    match &request.output {
+        _ if outcome.samples == 0 => {}
+        path if path == Path::new(DEFAULT_OUTPUT) => note("see it with `fieldheat report`"),
+        path => note(&format!("see it with `fieldheat report {}`", path.display())),
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Records for `fieldheat run`. With `keep_stdout_clean` the program prints to standard error.
+#[allow(dead_code)]
+pub(crate) fn record(args: &RecordArgs, keep_stdout_clean: bool) -> anyhow::Result<Outcome> {
+    let streams = match keep_stdout_clean {
+        true => Streams::KeepOutputClean,
+        false => Streams::Shared,
+    };
+    record_at_terminal(&args.request(), streams)
+}
+
+/// Draws no progress: the terminal belongs to the program.
+fn record_at_terminal(request: &Request, streams: Streams) -> anyhow::Result<Outcome> {
+    let outcome = fieldheat_record::record(request, streams, &mut |status| match status {
+        Status::Started {
+            explanation, pid, ..
+        } => {
+            note(&explanation);
+            if matches!(request.target, Target::Attach { .. }) {
+                note(&format!("attached to {pid}; Ctrl-C ends the recording and leaves it running"));
+            }
+        }
+        Status::Warning { message } => warning(&message),
+        Status::Progress { .. } | Status::Finished(_) | Status::Failed(_) => {}
+    })?;
+    announce(&outcome);
+    Ok(outcome)
+}
+
+/// Says how the program ended and what was recorded.
+pub(crate) fn announce(outcome: &Outcome) {
+    match outcome.exit.filter(|_| !outcome.stopped) {
+        None | Some(Exit::Code(0)) => {}
+        Some(Exit::Code(code)) => warning(&format!(
+            "the program exited with status {code}; its profile is kept"
+        )),
+        Some(Exit::Signal(signal)) => {
+            let name = signal_hook::low_level::signal_name(signal);
+            let name = name.map_or(format!("signal {signal}"), str::to_owned);
+            warning(&format!("the program was killed by {name}; its profile is kept"));
+        }
+    }
+    let unit = match outcome.source {
+        Source::Simulate => "simulated accesses",
+        _ => "samples",
+    };
+    let lost = match outcome.lost {
+        0 => String::new(),
+        lost => format!(" ({} more were lost; lower --frequency)", HumanCount(lost)),
+    };
+    let here = std::env::current_dir().unwrap_or_default();
+    let path = outcome.path.strip_prefix(here).unwrap_or(&outcome.path);
+    let samples = HumanCount(outcome.samples);
+    note(&format!("recorded {samples} {unit}{lost} in {}", path.display()));
+    if outcome.samples == 0 {
+        warning("the program hardly ran; give it more work, or use --source simulate");
+    }
+}
+
+/// Writes nothing to standard error, which carries the program's output alone.
+fn record_for_supervisor(request: &Request) -> ExitCode {
+    let mut send = |status: Status| {
+        // If the supervisor has gone, the recording is still worth finishing.
+        if let Ok(line) = serde_json::to_string(&status) {
+            _ = writeln!(io::stdout(), "{line}");
+        }
+    };
+    let result = fieldheat_record::record(request, Streams::Supervised, &mut send);
+    let code = ExitCode::from(u8::from(result.is_err()));
+    send(result.map_or_else(Status::Failed, Status::Finished));
+    code
+}
+
+fn note(message: &str) {
+    _ = writeln!(io::stderr(), "fieldheat: {message}");
+}
+
+fn warning(message: &str) {
+    _ = writeln!(io::stderr(), "warning: {message}");
+}

@@ -1,0 +1,34 @@
+//! Runs or attaches to a program under hardware sampling, a timer or Callgrind, and leaves a plain
+//! perf.data or Callgrind file. Knows nothing of DWARF.
+//!
+//! [`record`] does the work in this process. [`Recorder`] has a child process do it.
+
+mod recorder;
+mod request;
+mod status;
+
+#[cfg_attr(
+    all(target_os = "linux", target_arch = "x86_64"),
+    path = "linux/mod.rs"
+)]
+#[cfg_attr(
+    not(all(target_os = "linux", target_arch = "x86_64")),
+    path = "unsupported.rs"
+)]
+mod platform;
+
+use std::env;
+use std::path::PathBuf;
+
+pub use platform::{examine, hardware_available, lacks_debug_info, record, valgrind_available};
+pub use recorder::{Message, Recorder};
+pub use request::{Request, Source, Streams, Target};
+pub use status::{Check, Examination, Exit, Failure, FailureKind, Outcome, Status};
+
+/// The folder where each profiled binary is kept under its build id, in hex.
+pub fn binary_cache() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let base = (chosen.filter(|path| path.is_absolute()))
+        .or_else(|| Some(env::home_dir()?.join(".cache")))?;
+    Some(base.join("fieldheat").join("binaries"))
+}

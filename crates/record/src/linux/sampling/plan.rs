@@ -1,0 +1,184 @@
+//! The events that a source opens. Sources differ in nothing else.
+
+use perf_event_open_sys::bindings as sys;
+use perf_event_open_sys::bindings::perf_event_attr;
+
+/// Every event asks for these, which puts each sample's time at one offset.
+const COMMON_FIELDS: u64 = (sys::PERF_SAMPLE_IDENTIFIER
+    | sys::PERF_SAMPLE_IP
+    | sys::PERF_SAMPLE_TID
+    | sys::PERF_SAMPLE_TIME
+    | sys::PERF_SAMPLE_CPU
+    | sys::PERF_SAMPLE_PERIOD) as u64;
+/// After the record's header, the identifier, the instruction and the thread.
+pub(super) const SAMPLE_TIME_OFFSET: usize = 32;
+/// The sixteen general registers and the instruction pointer.
+const GENERAL_REGISTERS: u64 = 0xff_01ff;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Rate {
+    Hertz(u64),
+    EveryEvent,
+    /// It is there to lead a group, or to report mappings.
+    Never,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct EventPlan {
+    pub(super) name: String,
+    pub(super) kind: u32,
+    /// `config`, `config1` and `config2`.
+    pub(super) configs: [u64; 3],
+    pub(super) cpus: Vec<u32>,
+    pub(super) rate: Rate,
+    /// Beyond the common ones.
+    pub(super) fields: u64,
+    pub(super) precise: u64,
+    pub(super) user_only: bool,
+    /// It joins the group of the event before it.
+    pub(super) follows_leader: bool,
+    /// It also reports mappings, names and forks. One event on each CPU does.
+    pub(super) tracks: bool,
+}
+
+/// One way to set a source up. A kernel that refuses it may accept the next.
+#[derive(Clone, Debug)]
+pub(super) struct Plan {
+    /// What the samples measure, in words.
+    pub(super) measures: String,
+    pub(super) events: Vec<EventPlan>,
+}
+
+/// What an attr needs that is not the event's own.
+#[derive(Clone, Copy)]
+pub(super) struct Setting {
+    pub(super) start_at_exec: bool,
+    /// Asks for build ids in mappings and for a count of lost records, which needs Linux 6.0.
+    pub(super) recent_kernel: bool,
+    pub(super) wake_at_bytes: u32,
+}
+
+impl EventPlan {
+    pub(super) fn new(name: &str, kind: u32, config: u64, cpus: &[u32], rate: Rate) -> EventPlan {
+        EventPlan {
+            name: name.to_owned(),
+            kind,
+            configs: [config, 0, 0],
+            cpus: cpus.to_vec(),
+            rate,
+            fields: 0,
+            precise: 0,
+            user_only: true,
+            follows_leader: false,
+            tracks: false,
+        }
+    }
+
+    fn software(name: &str, config: u32, cpus: &[u32], rate: Rate) -> EventPlan {
+        EventPlan::new(name, sys::PERF_TYPE_SOFTWARE, config.into(), cpus, rate)
+    }
+
+    pub(super) fn has(&self, field: impl Into<u64>) -> bool {
+        self.fields & field.into() != 0
+    }
+
+    pub(super) fn attr(&self, setting: Setting) -> perf_event_attr {
+        let mut attr = perf_event_attr {
+            type_: self.kind,
+            // Older perf refuses a file whose attrs are larger than it knows.
+            size: sys::PERF_ATTR_SIZE_VER5,
+            config: self.configs[0],
+            sample_type: COMMON_FIELDS | self.fields,
+            ..perf_event_attr::default()
+        };
+        attr.__bindgen_anon_3.config1 = self.configs[1];
+        attr.__bindgen_anon_4.config2 = self.configs[2];
+        attr.__bindgen_anon_1.sample_period = match self.rate {
+            Rate::Hertz(frequency) => frequency,
+            Rate::EveryEvent => 1,
+            Rate::Never => 0,
+        };
+        attr.set_freq(matches!(self.rate, Rate::Hertz(_)).into());
+        attr.set_precise_ip(self.precise);
+        attr.set_exclude_kernel(self.user_only.into());
+        attr.set_inherit(1);
+        attr.set_sample_id_all(1);
+        attr.set_watermark(1);
+        attr.__bindgen_anon_2.wakeup_watermark = setting.wake_at_bytes;
+        if !self.follows_leader {
+            attr.set_disabled(1);
+            attr.set_enable_on_exec(setting.start_at_exec.into());
+        }
+        if self.tracks {
+            attr.set_mmap(1);
+            attr.set_mmap2(1);
+            attr.set_comm(1);
+            attr.set_comm_exec(1);
+            attr.set_task(1);
+            attr.set_build_id(setting.recent_kernel.into());
+        }
+        if setting.recent_kernel {
+            attr.read_format = sys::PERF_FORMAT_LOST.into();
+        }
+        if self.has(sys::PERF_SAMPLE_REGS_USER) {
+            attr.sample_regs_user = GENERAL_REGISTERS;
+        }
+        if self.has(sys::PERF_SAMPLE_BRANCH_STACK) {
+            let request = sys::PERF_SAMPLE_BRANCH_ANY
+                | sys::PERF_SAMPLE_BRANCH_USER
+                | sys::PERF_SAMPLE_BRANCH_TYPE_SAVE;
+            attr.branch_sample_type = request.into();
+        }
+        attr
+    }
+}
+
+impl Plan {
+    /// Has the first event on each of `cpus` report mappings, adding one where there is none.
+    pub(super) fn new(measures: String, mut events: Vec<EventPlan>, cpus: &[u32]) -> Plan {
+        let mut untracked = cpus.to_vec();
+        for event in &mut events {
+            event.tracks = event.cpus.iter().all(|cpu| untracked.contains(cpu));
+            untracked.retain(|cpu| !(event.tracks && event.cpus.contains(cpu)));
+        }
+        if !untracked.is_empty() {
+            events.push(EventPlan {
+                tracks: true,
+                ..EventPlan::software("dummy:u", sys::PERF_COUNT_SW_DUMMY, &untracked, Rate::Never)
+            });
+        }
+        Plan { measures, events }
+    }
+
+    pub(super) fn timer(frequency: u64, cpus: &[u32]) -> Plan {
+        let clock = sys::PERF_COUNT_SW_CPU_CLOCK;
+        let event = EventPlan {
+            fields: sys::PERF_SAMPLE_REGS_USER.into(),
+            ..EventPlan::software("cpu-clock:u", clock, cpus, Rate::Hertz(frequency))
+        };
+        let measures = format!("estimated CPU time, sampled at {frequency} Hz");
+        Plan::new(measures, vec![event], cpus)
+    }
+
+    pub(super) fn page_faults(cpus: &[u32]) -> Plan {
+        let faults = sys::PERF_COUNT_SW_PAGE_FAULTS;
+        let event = EventPlan {
+            fields: sys::PERF_SAMPLE_ADDR.into(),
+            ..EventPlan::software("page-faults:u", faults, cpus, Rate::EveryEvent)
+        };
+        Plan::new("every page fault".to_owned(), vec![event], cpus)
+    }
+
+    /// About how fast one CPU's ring can fill, in bytes a second.
+    pub(super) fn data_rate(&self) -> u64 {
+        let of_event = |event: &EventPlan| {
+            let size = if event.has(sys::PERF_SAMPLE_BRANCH_STACK) { 900 } else { 200 };
+            match event.rate {
+                Rate::Hertz(frequency) => frequency.saturating_mul(size),
+                Rate::EveryEvent => u64::MAX,
+                Rate::Never => 0,
+            }
+        };
+        self.events.iter().map(of_event).fold(0, u64::saturating_add)
+    }
+}

@@ -1,0 +1,141 @@
+//! Joins each process's Callgrind output into one file, and notes the build id of each binary in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::stand_ins::StandIns;
+use crate::platform::binaries::{Binary, Keeper, hex};
+
+pub(super) const PREFIX: &str = "counts.";
+/// Matches no binary, so a report refuses the file instead of reading other code as the profiled.
+const UNKNOWN_BUILD_ID: [u8; 20] = [0xff; 20];
+
+/// Callgrind names binaries by path only, and a simulation leaves ample time for a rebuild.
+pub(super) struct BuildIds {
+    keeper: Keeper,
+    started: SystemTime,
+    by_path: BTreeMap<PathBuf, Option<Vec<u8>>>,
+    warnings: Vec<String>,
+}
+
+impl BuildIds {
+    /// Keeps the program before it starts.
+    pub(super) fn start(program: &Path, started: SystemTime) -> BuildIds {
+        let mut build_ids = BuildIds {
+            keeper: Keeper::start(),
+            started,
+            by_path: BTreeMap::new(),
+            warnings: Vec::new(),
+        };
+        if let Ok(program) = program.canonicalize() {
+            build_ids.read(&program);
+        }
+        build_ids
+    }
+
+    fn read(&mut self, path: &Path) {
+        let binary = Binary::open(path);
+        let build_id = binary.as_ref().and_then(|it| it.build_id.clone());
+        binary.into_iter().for_each(|binary| self.keeper.keep(binary));
+        self.by_path.insert(path.to_owned(), build_id);
+    }
+
+    fn of(&mut self, path: &Path) -> Option<&[u8]> {
+        if !self.by_path.contains_key(path) {
+            if changed_at(path).is_some_and(|changed| changed > self.started) {
+                self.warnings.push(format!(
+                    "{} changed during the run, so its members will not be named; record again",
+                    path.display()
+                ));
+                return Some(&UNKNOWN_BUILD_ID);
+            }
+            self.read(path);
+        }
+        self.by_path.get(path)?.as_deref()
+    }
+}
+
+fn changed_at(path: &Path) -> Option<SystemTime> {
+    let metadata = fs::metadata(path).ok()?;
+    let since_epoch = Duration::new(metadata.ctime() as u64, metadata.ctime_nsec() as u32);
+    SystemTime::UNIX_EPOCH.checked_add(since_epoch)
+}
+
+/// The outputs that are not empty, with `first_pid`'s first.
+pub(super) fn dumps_in(folder: &Path, first_pid: u32) -> Vec<PathBuf> {
+    let mut dumps = super::files_by_pid(folder, PREFIX);
+    dumps.retain(|(_, path)| fs::metadata(path).is_ok_and(|it| it.len() > 0));
+    dumps.sort_by_key(|&(pid, _)| pid != first_pid);
+    dumps.into_iter().map(|(_, path)| path).collect()
+}
+
+/// Returns warnings.
+pub(super) fn merge(
+    dumps: &[PathBuf],
+    output: File,
+    stand_ins: &StandIns,
+    mut build_ids: BuildIds,
+) -> io::Result<Vec<String>> {
+    let mut objects = BTreeSet::new();
+    for_each_line(dumps, stand_ins, |line| {
+        objects.extend(object_named_in(line).map(Path::to_owned));
+        Ok(())
+    })?;
+    let mut output = BufWriter::new(output);
+    for_each_line(dumps, stand_ins, |line| {
+        // They belong in the header, which this line of the first dump ends.
+        if line.starts_with(b"positions:") {
+            for path in std::mem::take(&mut objects) {
+                if let Some(build_id) = build_ids.of(&path) {
+                    write!(output, "desc: Build id: {} ", hex(build_id))?;
+                    output.write_all(&[path.as_os_str().as_bytes(), b"\n"].concat())?;
+                }
+            }
+        }
+        output.write_all(line)?;
+        output.write_all(b"\n")
+    })?;
+    output.flush()?;
+    build_ids.warnings.extend(build_ids.keeper.finish());
+    Ok(build_ids.warnings)
+}
+
+/// Gives each whole line, with the paths of stand-ins turned back into the originals'.
+fn for_each_line(
+    dumps: &[PathBuf],
+    stand_ins: &StandIns,
+    mut each: impl FnMut(&[u8]) -> io::Result<()>,
+) -> io::Result<()> {
+    let mirror = stand_ins.root.as_os_str().as_bytes();
+    let mut line = Vec::new();
+    for dump in dumps {
+        let mut dump = BufReader::new(File::open(dump)?);
+        loop {
+            line.clear();
+            dump.read_until(b'\n', &mut line)?;
+            if line.pop() != Some(b'\n') {
+                break;
+            }
+            if let Some(path) = line.iter().position(|&byte| byte == b'/')
+                && line[path..].starts_with(mirror)
+            {
+                line.drain(path..path + mirror.len());
+            }
+            each(&line)?;
+        }
+    }
+    Ok(())
+}
+
+/// The path in `ob=(3) /lib/libc.so.6`.
+fn object_named_in(line: &[u8]) -> Option<&Path> {
+    let value = line.strip_prefix(b"ob=").or(line.strip_prefix(b"cob="))?;
+    let start = value.iter().position(|&byte| byte == b'/')?;
+    Some(Path::new(OsStr::from_bytes(&value[start..])))
+}

@@ -1,0 +1,260 @@
+//! Records by running the program under Callgrind, with this machine's cache geometry.
+
+mod geometry;
+mod log;
+mod merge;
+mod stand_ins;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, io, thread};
+
+use fieldheat_profile::Recording;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use self::geometry::Geometry;
+use self::log::Trouble;
+use self::merge::BuildIds;
+use self::stand_ins::StandIns;
+use super::machine::Sysfs;
+use super::program::{Program, search_path};
+use super::{Job, Obstacle, Recorded, explain, process};
+use crate::{Exit, Failure, FailureKind, Source, Status};
+
+const TICK: Duration = Duration::from_millis(100);
+const TICKS_PER_PROGRESS: u64 = 5;
+/// How long a process that must be killed gets to write its counts.
+const LAST_DUMP_TIME: Duration = Duration::from_secs(20);
+const OPTIONS: [&str; 15] = [
+    "--tool=callgrind",
+    "--command-line-only=yes",
+    // The log then says which file was being read when Valgrind gave up.
+    "--verbose",
+    "--trace-children=yes",
+    // Without it a spinning thread can starve the one that it waits for.
+    "--fair-sched=try",
+    "--cache-sim=yes",
+    "--dump-instr=yes",
+    "--separate-threads=yes",
+    "--combine-dumps=yes",
+    // Otherwise a PLT stub's load is charged to the call.
+    "--skip-plt=no",
+    // A child starts with a copy of the counts not yet dumped, which would count twice.
+    "--dump-before=fork",
+    "--dump-before=fork@*",
+    "--dump-before=_Fork",
+    "--dump-before=vfork",
+    "--vgdb=yes",
+];
+
+pub(super) enum Simulated {
+    Done(Recorded),
+    /// Valgrind cannot read a binary that we cannot replace. The timer would work.
+    Unreadable(Obstacle),
+}
+
+pub(super) struct Valgrind {
+    path: PathBuf,
+    geometry: Geometry,
+}
+
+impl Valgrind {
+    pub(super) fn find() -> Result<Valgrind, Obstacle> {
+        let path = search_path("valgrind".as_ref()).ok_or_else(|| Obstacle {
+            kind: FailureKind::ValgrindMissing,
+            cause: "Valgrind is not installed".to_owned(),
+            remedy: "install it (`sudo apt install valgrind`), or use --source timer".to_owned(),
+        })?;
+        let geometry = Geometry::of(&Sysfs::real());
+        Ok(Valgrind { path, geometry })
+    }
+
+    /// Checks that Callgrind starts. Returns the version and what it would measure.
+    pub(super) fn describe(&self) -> Result<String, Obstacle> {
+        let ask = |question: &[&str]| {
+            let output = Command::new(&self.path).args(question).output().ok()?;
+            let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
+            output.status.success().then_some(text)
+        };
+        let version = ask(&["--tool=callgrind", "--version"]).ok_or_else(|| Obstacle {
+            kind: FailureKind::SimulationFailed,
+            cause: format!("{} cannot start Callgrind", self.path.display()),
+            remedy: "install Valgrind again".to_owned(),
+        })?;
+        Ok(format!("{}, by {version}", self.measures()))
+    }
+
+    fn measures(&self) -> String {
+        format!("simulated misses ({}; no prefetch or coherence)", self.geometry)
+    }
+
+    pub(super) fn simulate(
+        &self,
+        job: &mut Job<'_>,
+        program: &Program,
+        why: Option<&str>,
+    ) -> Result<Simulated, Failure> {
+        let scratch = tempfile::tempdir().map_err(no_scratch)?;
+        let mut stand_ins = StandIns::new(scratch.path(), &program.path).map_err(no_scratch)?;
+        let build_ids = BuildIds::start(&program.path, SystemTime::now());
+        let mut explanation = Some(explain(Source::Simulate, &self.measures(), why));
+        let (folder, pid, exit) = loop {
+            let folder = tempfile::tempdir_in(scratch.path()).map_err(no_scratch)?;
+            let mut command = self.command(folder.path(), program, &stand_ins);
+            let (pid, exit) = self.run(job, program, &mut command, folder.path(), &mut explanation)?;
+            match log::trouble_in(folder.path()) {
+                None => break (folder, pid, exit),
+                Some(Trouble::Instruction { avx512 }) => return Err(unknown_instruction(avx512)),
+                Some(Trouble::DebugInfo(binary)) => {
+                    let binary = stand_ins.original(&binary);
+                    if job.stop.requested() || !stand_ins.add(&binary).map_err(no_scratch)? {
+                        return Ok(Simulated::Unreadable(unreadable(&binary)));
+                    }
+                    job.warn(format!(
+                        "this Valgrind cannot read the DWARF 5 in {}; starting again with a copy that hides it",
+                        binary.display()
+                    ));
+                }
+            }
+        };
+        let dumps = merge::dumps_in(folder.path(), pid);
+        if dumps.is_empty() {
+            return Err(no_counts(folder.path(), pid, exit));
+        }
+        let warnings = merge::merge(&dumps, job.output.file()?, &stand_ins, build_ids)
+            .map_err(|error| job.output.failure(error))?;
+        warnings.into_iter().for_each(|warning| job.warn(warning));
+        let recording = Recording::open(job.output.path()).map_err(|_| no_counts(folder.path(), pid, exit))?;
+        Ok(Simulated::Done(Recorded {
+            source: Source::Simulate,
+            samples: recording.info().samples,
+            lost: 0,
+            exit: Some(exit),
+        }))
+    }
+
+    fn command(&self, folder: &Path, program: &Program, stand_ins: &StandIns) -> Command {
+        // Valgrind expands `%` in these two names.
+        let template = folder.to_string_lossy().replace('%', "%%");
+        let mut command = Command::new(&self.path);
+        command.args(OPTIONS).args(self.geometry.options());
+        command.arg(format!("--callgrind-out-file={template}/{}%p", merge::PREFIX));
+        command.arg(format!("--log-file={template}/{}%p", log::PREFIX));
+        command.arg(vgdb_prefix(folder));
+        stand_ins.complete(&mut command, &program.path);
+        command.args(&program.arguments);
+        command
+    }
+
+    fn run(
+        &self,
+        job: &mut Job<'_>,
+        program: &Program,
+        command: &mut Command,
+        folder: &Path,
+        explanation: &mut Option<String>,
+    ) -> Result<(u32, Exit), Failure> {
+        let mut running = program.start_through(command)?;
+        let pid = running.pid();
+        if let Some(explanation) = explanation.take() {
+            (job.report)(Status::Started {
+                source: Source::Simulate,
+                explanation,
+                pid,
+                growing: None,
+            });
+        }
+        let mut ticks = 0;
+        loop {
+            let notice = running.exit_notice();
+            let notice = notice.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
+            _ = poll({ notice }.as_mut_slice(), Timespec::try_from(TICK).ok().as_ref());
+            job.stop.still_wanted()?;
+            let last_dump = |pid| self.dump_now(folder, pid);
+            if let Some(exit) = running.check(job.stop.requested(), last_dump) {
+                return Ok((pid, exit));
+            }
+            ticks += 1;
+            if ticks % TICKS_PER_PROGRESS == 0 {
+                (job.report)(Status::Progress { samples: 0, lost: 0 });
+            }
+        }
+    }
+
+    /// Saves the counts of a process that ignores SIGTERM, or lets it finish saving them itself.
+    fn dump_now(&self, folder: &Path, pid: u32) {
+        let mut vgdb = Command::new(self.path.with_file_name("vgdb"));
+        vgdb.arg(vgdb_prefix(folder));
+        vgdb.args([&format!("--pid={pid}"), "dump"]);
+        let silent = vgdb.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut vgdb = silent.spawn().ok();
+        let deadline = Instant::now() + LAST_DUMP_TIME;
+        while process::is_alive(pid) && Instant::now() < deadline {
+            let status = vgdb.as_mut().and_then(|vgdb| vgdb.try_wait().ok()?);
+            if status.is_some_and(|status| status.success()) {
+                break;
+            }
+            thread::sleep(TICK);
+        }
+        if let Some(mut vgdb) = vgdb {
+            _ = vgdb.kill();
+            _ = vgdb.wait();
+        }
+    }
+}
+
+fn vgdb_prefix(folder: &Path) -> OsString {
+    let mut option = OsString::from("--vgdb-prefix=");
+    option.push(folder.join("vgdb"));
+    option
+}
+
+/// The files in `folder` named `prefix` and a pid, in order of pid.
+fn files_by_pid(folder: &Path, prefix: &str) -> Vec<(u32, PathBuf)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut files: Vec<(u32, PathBuf)> = entries
+        .filter_map(|entry| {
+            let pid = entry.file_name().to_str()?.strip_prefix(prefix)?.parse();
+            Some((pid.ok()?, entry.path()))
+        })
+        .collect();
+    files.sort();
+    files
+}
+
+fn no_scratch(error: io::Error) -> Failure {
+    let message = format!("cannot write temporary files: {error}; set TMPDIR to a folder with room");
+    Failure::new(FailureKind::SimulationFailed, message)
+}
+
+fn unknown_instruction(avx512: bool) -> Failure {
+    let instruction = match avx512 {
+        true => "an AVX-512 instruction",
+        false => "an instruction",
+    };
+    let message = format!(
+        "the program uses {instruction} that Valgrind cannot run; build it with -march=x86-64-v3 \
+         (Rust: -C target-cpu=x86-64-v3), or use --source timer"
+    );
+    Failure::new(FailureKind::UnsupportedInstruction, message)
+}
+
+fn unreadable(binary: &Path) -> Obstacle {
+    Obstacle {
+        kind: FailureKind::SimulationFailed,
+        cause: format!("this Valgrind cannot read the DWARF 5 in {}", binary.display()),
+        remedy: "build it with -gdwarf-4, install Valgrind 3.20 or later, or use --source timer".into(),
+    }
+}
+
+fn no_counts(folder: &Path, pid: u32, exit: Exit) -> Failure {
+    let cause = match (exit, log::complaint(folder, pid)) {
+        (Exit::Signal(signal), _) => format!("it was killed by signal {signal}"),
+        (Exit::Code(_), Some(complaint)) => complaint,
+        (Exit::Code(code), None) => format!("it exited with status {code}"),
+    };
+    let message = format!("Valgrind left no counts: {cause}; try --source timer");
+    Failure::new(FailureKind::SimulationFailed, message)
+}

@@ -1,0 +1,102 @@
+//! What to record, and how.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub target: Target,
+    pub output: PathBuf,
+    pub source: Source,
+    pub branches: bool,
+    /// Samples a second for each running thread; by default the source's own.
+    pub frequency: Option<u64>,
+    /// The file will be read as it grows, so `Auto` must not choose simulation.
+    pub live: bool,
+}
+
+impl Request {
+    pub fn new(target: Target, output: PathBuf) -> Request {
+        Request {
+            target,
+            output,
+            source: Source::Auto,
+            branches: false,
+            frequency: None,
+            live: false,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Target {
+    Launch {
+        program: OsString,
+        arguments: Vec<OsString>,
+    },
+    Attach {
+        pid: u32,
+    },
+}
+
+/// How a launched program shares our standard streams.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Streams {
+    Shared,
+    /// Its standard output goes to our standard error.
+    KeepOutputClean,
+    /// The same, and it reads no input: the end of ours means that we should stop.
+    Supervised,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Source {
+    #[default]
+    Auto,
+    Hardware,
+    Simulate,
+    Timer,
+    /// Every page fault, exact and with its address. It tests the hardware path without a PMU.
+    PageFaults,
+}
+
+impl Source {
+    pub const ALL: [Source; 5] = [
+        Source::Auto,
+        Source::Hardware,
+        Source::Simulate,
+        Source::Timer,
+        Source::PageFaults,
+    ];
+
+    /// The value of `--source`.
+    pub fn key(self) -> &'static str {
+        match self {
+            Source::Auto => "auto",
+            Source::Hardware => "hardware",
+            Source::Simulate => "simulate",
+            Source::Timer => "timer",
+            Source::PageFaults => "page-faults",
+        }
+    }
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.key())
+    }
+}
+
+impl FromStr for Source {
+    type Err = String;
+
+    fn from_str(key: &str) -> Result<Source, String> {
+        let found = Source::ALL.into_iter().find(|source| source.key() == key);
+        found.ok_or_else(|| format!("no source `{key}`; choose auto, hardware, simulate or timer"))
+    }
+}

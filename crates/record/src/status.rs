@@ -1,0 +1,124 @@
+//! What a recorder tells whoever started it. [`Status`] is also the JSON of `record --status json`.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Source;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "kebab-case")]
+pub enum Status {
+    /// Comes again if `auto` has to give up simulation for the timer.
+    Started {
+        source: Source,
+        /// One line: which source, why, and how to choose another.
+        explanation: String,
+        pid: u32,
+        /// The recording so far, for a follower. A simulation has none.
+        growing: Option<PathBuf>,
+    },
+    /// About twice a second. A simulation counts nothing until it ends.
+    Progress { samples: u64, lost: u64 },
+    Warning { message: String },
+    /// This or `Failed` comes last.
+    Finished(Outcome),
+    Failed(Failure),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub path: PathBuf,
+    pub source: Source,
+    pub samples: u64,
+    pub lost: u64,
+    /// `None` for a process that we attached to.
+    pub exit: Option<Exit>,
+    /// The recording was ended on request, and not by the program.
+    pub stopped: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+/// No recording was made, and any earlier one is untouched.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub kind: FailureKind,
+    /// Names the cause and the next step.
+    pub message: String,
+}
+
+impl Failure {
+    pub(crate) fn new(kind: FailureKind, message: impl Into<String>) -> Failure {
+        let message = message.into();
+        Failure { kind, message }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum FailureKind {
+    NoSuchProgram,
+    NotExecutable,
+    NoSuchProcess,
+    ForeignProcess,
+    PerfForbidden,
+    NoPmu,
+    NoBranchRecords,
+    ValgrindMissing,
+    /// Valgrind met an instruction that it lacks, such as AVX-512's.
+    UnsupportedInstruction,
+    SimulationFailed,
+    /// Simulation cannot join a running process.
+    CannotAttach,
+    Output,
+    UnsupportedPlatform,
+    Cancelled,
+    #[serde(other)]
+    Other,
+}
+
+impl FailureKind {
+    /// The kind's name in JSON.
+    pub fn key(self) -> &'static str {
+        match self {
+            FailureKind::NoSuchProgram => "no-such-program",
+            FailureKind::NotExecutable => "not-executable",
+            FailureKind::NoSuchProcess => "no-such-process",
+            FailureKind::ForeignProcess => "foreign-process",
+            FailureKind::PerfForbidden => "perf-forbidden",
+            FailureKind::NoPmu => "no-pmu",
+            FailureKind::NoBranchRecords => "no-branch-records",
+            FailureKind::ValgrindMissing => "valgrind-missing",
+            FailureKind::UnsupportedInstruction => "unsupported-instruction",
+            FailureKind::SimulationFailed => "simulation-failed",
+            FailureKind::CannotAttach => "cannot-attach",
+            FailureKind::Output => "output",
+            FailureKind::UnsupportedPlatform => "unsupported-platform",
+            FailureKind::Cancelled => "cancelled",
+            FailureKind::Other => "other",
+        }
+    }
+}
+
+/// What works on this machine, found by trying it.
+pub struct Examination {
+    pub checks: Vec<Check>,
+    /// What `auto` would choose to run a program.
+    pub launch_source: Option<Source>,
+    /// What it would choose to attach, or to watch live.
+    pub attach_source: Option<Source>,
+}
+
+pub struct Check {
+    pub subject: &'static str,
+    pub works: bool,
+    pub finding: String,
+    pub remedy: Option<String>,
+}

@@ -1,0 +1,37 @@
+//! Stands in for the recorder where it cannot run, so that opening a profile still builds.
+
+use crate::{
+    Check, Examination, Failure, FailureKind, Outcome, Request, Status, Streams, Target,
+};
+
+const ADVICE: &str = "record there, and copy the recording and its binaries here";
+
+pub fn record(_: &Request, _: Streams, _: &mut dyn FnMut(Status)) -> Result<Outcome, Failure> {
+    let message = format!("recording needs x86-64 Linux; {ADVICE}");
+    Err(Failure::new(FailureKind::UnsupportedPlatform, message))
+}
+
+pub fn examine() -> Examination {
+    Examination {
+        checks: vec![Check {
+            subject: "recording",
+            works: false,
+            finding: "it needs x86-64 Linux".to_owned(),
+            remedy: Some(ADVICE.to_owned()),
+        }],
+        launch_source: None,
+        attach_source: None,
+    }
+}
+
+pub fn hardware_available() -> bool {
+    false
+}
+
+pub fn valgrind_available() -> bool {
+    false
+}
+
+pub fn lacks_debug_info(_: &Target) -> bool {
+    false
+}
