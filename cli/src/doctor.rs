@@ -28,5 +28,7 @@ pub(crate) fn run() -> anyhow::Result<ExitCode> {
         name(examination.launch_source),
         name(examination.attach_source)
     )?;
-    Ok(ExitCode::from(u8::from(examination.launch_source.is_none())))
+    Ok(ExitCode::from(u8::from(
+        examination.launch_source.is_none(),
+    )))
 }

@@ -1,5 +1,8 @@
 //! The `fieldheat` command: parses the command line and hands over to one subcommand.
 
+mod doctor;
+mod record;
+
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -14,6 +17,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Record a program, or a running process, into a file
+    Record(record::RecordCommand),
+    /// Show what can record on this machine, and how to fix the rest
+    Doctor,
     /// Print a completion script for your shell
     Completions { shell: clap_complete::Shell },
 }
@@ -27,6 +34,8 @@ fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Record(command) => record::run(&command),
+        Command::Doctor => doctor::run(),
         Command::Completions { shell } => {
             clap_complete::generate(
                 shell,

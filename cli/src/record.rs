@@ -117,7 +117,10 @@ pub(crate) fn run(command: &RecordCommand) -> anyhow::Result<ExitCode> {
     match &request.output {
         _ if outcome.samples == 0 => {}
         path if path == Path::new(DEFAULT_OUTPUT) => note("see it with `fieldheat report`"),
-        path => note(&format!("see it with `fieldheat report {}`", path.display())),
+        path => note(&format!(
+            "see it with `fieldheat report {}`",
+            path.display()
+        )),
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -140,7 +143,9 @@ fn record_at_terminal(request: &Request, streams: Streams) -> anyhow::Result<Out
         } => {
             note(&explanation);
             if matches!(request.target, Target::Attach { .. }) {
-                note(&format!("attached to {pid}; Ctrl-C ends the recording and leaves it running"));
+                note(&format!(
+                    "attached to {pid}; Ctrl-C ends the recording and leaves it running"
+                ));
             }
         }
         Status::Warning { message } => warning(&message),
@@ -160,7 +165,9 @@ pub(crate) fn announce(outcome: &Outcome) {
         Some(Exit::Signal(signal)) => {
             let name = signal_hook::low_level::signal_name(signal);
             let name = name.map_or(format!("signal {signal}"), str::to_owned);
-            warning(&format!("the program was killed by {name}; its profile is kept"));
+            warning(&format!(
+                "the program was killed by {name}; its profile is kept"
+            ));
         }
     }
     let unit = match outcome.source {
@@ -174,7 +181,10 @@ pub(crate) fn announce(outcome: &Outcome) {
     let here = std::env::current_dir().unwrap_or_default();
     let path = outcome.path.strip_prefix(here).unwrap_or(&outcome.path);
     let samples = HumanCount(outcome.samples);
-    note(&format!("recorded {samples} {unit}{lost} in {}", path.display()));
+    note(&format!(
+        "recorded {samples} {unit}{lost} in {}",
+        path.display()
+    ));
     if outcome.samples == 0 {
         warning("the program hardly ran; give it more work, or use --source simulate");
     }

@@ -70,7 +70,9 @@ impl Recorder {
 fn command_for(fieldheat: &Path, request: &Request) -> Command {
     let mut command = Command::new(fieldheat);
     command.args(["record", "--status=json", "--source", request.source.key()]);
-    command.arg("--output").arg(Path::new(".").join(&request.output));
+    command
+        .arg("--output")
+        .arg(Path::new(".").join(&request.output));
     command.args(request.branches.then_some("--branches"));
     command.args(request.live.then_some("--live"));
     command.args(request.frequency.map(|it| format!("--frequency={it}")));
@@ -121,7 +123,9 @@ fn relay_output(mut output: impl BufRead, sender: &Weak<Sender<Message>>) {
     while let Ok(1..) = (output.by_ref().take(MAX_LINE_BYTES)).read_until(b'\n', &mut line) {
         if let Some(sender) = sender.upgrade() {
             let text = String::from_utf8_lossy(&line);
-            _ = sender.send(Message::Output(text.trim_end_matches(['\n', '\r']).to_owned()));
+            _ = sender.send(Message::Output(
+                text.trim_end_matches(['\n', '\r']).to_owned(),
+            ));
         }
         line.clear();
     }

@@ -19,8 +19,13 @@ pub enum Status {
         growing: Option<PathBuf>,
     },
     /// About twice a second. A simulation counts nothing until it ends.
-    Progress { samples: u64, lost: u64 },
-    Warning { message: String },
+    Progress {
+        samples: u64,
+        lost: u64,
+    },
+    Warning {
+        message: String,
+    },
     /// This or `Failed` comes last.
     Finished(Outcome),
     Failed(Failure),

@@ -1,8 +1,6 @@
 //! Stands in for the recorder where it cannot run, so that opening a profile still builds.
 
-use crate::{
-    Check, Examination, Failure, FailureKind, Outcome, Request, Status, Streams, Target,
-};
+use crate::{Check, Examination, Failure, FailureKind, Outcome, Request, Status, Streams, Target};
 
 const ADVICE: &str = "record there, and copy the recording and its binaries here";
 

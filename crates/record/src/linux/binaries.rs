@@ -102,7 +102,10 @@ fn store(binary: &Binary, folder: &Path, limit: u64) -> io::Result<()> {
         return Ok(());
     }
     let room = (limit.checked_sub(size)).ok_or(io::Error::other("it is larger than the cache"))?;
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)?;
     shrink(folder, room);
     // A hard link would follow a rebuild that overwrites the file in place.
     let mut copy = tempfile::NamedTempFile::new_in(folder)?;

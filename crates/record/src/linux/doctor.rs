@@ -17,15 +17,26 @@ pub fn examine() -> Examination {
     let hardware = check("hardware", sampling::probe(Source::Hardware, false));
     let simulate = check("simulate", Valgrind::find().and_then(|it| it.describe()));
     let timer = check("timer", sampling::probe(Source::Timer, false));
-    let fastest = if hardware.works { Source::Hardware } else { Source::Timer };
-    let branches = sampling::probe(fastest, true).map(|_| "--branches records taken branches".into());
+    let fastest = if hardware.works {
+        Source::Hardware
+    } else {
+        Source::Timer
+    };
+    let branches =
+        sampling::probe(fastest, true).map(|_| "--branches records taken branches".into());
     let attach_source = (hardware.works || timer.works).then_some(fastest);
     let launch_source = match !hardware.works && simulate.works {
         true => Some(Source::Simulate),
         false => attach_source,
     };
     Examination {
-        checks: vec![hardware, simulate, timer, check("branches", branches), cache()],
+        checks: vec![
+            hardware,
+            simulate,
+            timer,
+            check("branches", branches),
+            cache(),
+        ],
         launch_source,
         attach_source,
     }
@@ -52,7 +63,10 @@ fn cache() -> Check {
     let finding = usable.map(|folder| {
         let bytes: u64 = kept_copies(&folder).iter().map(|&(_, size, _)| size).sum();
         let (used, limit) = (bytes.div_ceil(1 << 20), CACHE_BYTES >> 20);
-        format!("{used} of {limit} MiB of profiled binaries in {}", folder.display())
+        format!(
+            "{used} of {limit} MiB of profiled binaries in {}",
+            folder.display()
+        )
     });
     let obstacle = Obstacle {
         kind: crate::FailureKind::Output,

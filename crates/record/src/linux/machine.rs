@@ -35,10 +35,13 @@ impl Sysfs {
 
     pub(super) fn online_cpus(&self) -> Vec<u32> {
         let listed = self.read("devices/system/cpu/online");
-        listed.as_deref().and_then(parse_cpu_list).unwrap_or_else(|| {
-            let count = std::thread::available_parallelism().map_or(1, usize::from);
-            (0..count as u32).collect()
-        })
+        listed
+            .as_deref()
+            .and_then(parse_cpu_list)
+            .unwrap_or_else(|| {
+                let count = std::thread::available_parallelism().map_or(1, usize::from);
+                (0..count as u32).collect()
+            })
     }
 
     /// The first CPU's caches that hold data, from the first level to the last.

@@ -141,7 +141,10 @@ impl Running {
         if !stop {
             return exit;
         }
-        let waited = self.stopping_since.get_or_insert_with(Instant::now).elapsed();
+        let waited = self
+            .stopping_since
+            .get_or_insert_with(Instant::now)
+            .elapsed();
         let Some(family) = &mut self.signalled else {
             if exit.is_none() && waited >= TERMINATE_AFTER {
                 let family = process::family(&[self.pid()]);

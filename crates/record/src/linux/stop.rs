@@ -51,7 +51,10 @@ impl Stop {
     /// Fails if the supervisor no longer wants the recording.
     pub(super) fn still_wanted(&self) -> Result<(), Failure> {
         if self.cancelled.load(Ordering::Relaxed) {
-            return Err(Failure::new(FailureKind::Cancelled, "the recording was cancelled"));
+            return Err(Failure::new(
+                FailureKind::Cancelled,
+                "the recording was cancelled",
+            ));
         }
         Ok(())
     }

@@ -43,7 +43,11 @@ pub(super) struct Counters {
 impl Counters {
     /// With no `threads`, the events wait for a child of the calling thread to exec.
     pub(super) fn open(plan: &Plan, threads: Option<&[u32]>) -> Result<Counters, Refusal> {
-        let cpu_count = plan.events.iter().filter(|it| it.tracks).map(|it| it.cpus.len());
+        let cpu_count = plan
+            .events
+            .iter()
+            .filter(|it| it.tracks)
+            .map(|it| it.cpus.len());
         let affordable = MAX_BYTES_IN_RINGS / cpu_count.sum::<usize>().max(1) as u64;
         // Two seconds' worth: among many busy threads the recorder can wait long for its turn.
         let wanted = plan.data_rate().saturating_mul(2).min(affordable);
@@ -137,7 +141,9 @@ impl Counters {
         let mut watched: Vec<&mut Cpu> = (self.cpus.values_mut())
             .filter(|cpu| cpu.first_alive < cpu.counters.len())
             .collect();
-        let rings = watched.iter().map(|cpu| cpu.counters[cpu.first_alive].as_fd());
+        let rings = watched
+            .iter()
+            .map(|cpu| cpu.counters[cpu.first_alive].as_fd());
         let mut fds: Vec<_> = (rings.chain(other))
             .map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN))
             .collect();

@@ -29,7 +29,9 @@ pub(super) fn memory_plans(sysfs: &Sysfs, frequency: u64) -> Vec<Plan> {
     let cores = core_pmus(sysfs);
     for precise in [3, 2, 1] {
         for weight in WEIGHT_FIELDS {
-            let events = cores.iter().filter_map(|pmu| pmu.pebs_events(rate, precise, weight));
+            let events = cores
+                .iter()
+                .filter_map(|pmu| pmu.pebs_events(rate, precise, weight));
             add("Intel PEBS", events.flatten().collect());
         }
     }
@@ -55,12 +57,19 @@ pub(super) fn with_branches(sysfs: &Sysfs, mut plan: Plan, frequency: u64) -> Op
     }
     // IBS and software events cannot carry them, so cycles are sampled alongside.
     for pmu in core_pmus(sysfs).iter().filter(|_| !carried) {
-        let hybrid = if pmu.name == "cpu" { 0 } else { u64::from(pmu.kind) << 32 };
+        let hybrid = if pmu.name == "cpu" {
+            0
+        } else {
+            u64::from(pmu.kind) << 32
+        };
         let name = match hybrid {
             0 => "cycles:u".to_owned(),
             _ => format!("{}/cycles/u", pmu.name),
         };
-        let (config, rate) = (hybrid | u64::from(sys::PERF_COUNT_HW_CPU_CYCLES), Rate::Hertz(frequency));
+        let (config, rate) = (
+            hybrid | u64::from(sys::PERF_COUNT_HW_CPU_CYCLES),
+            Rate::Hertz(frequency),
+        );
         plan.events.push(EventPlan {
             fields: branch_stack,
             ..EventPlan::new(&name, sys::PERF_TYPE_HARDWARE, config, &pmu.cpus, rate)
@@ -100,7 +109,8 @@ impl<'a> Pmu<'a> {
     }
 
     fn read(&self, file: &str) -> Option<String> {
-        self.sysfs.read(format!("{PMU_FOLDER}/{}/{file}", self.name))
+        self.sysfs
+            .read(format!("{PMU_FOLDER}/{}/{file}", self.name))
     }
 
     fn pebs_events(&self, rate: Rate, precise: u64, weight: u64) -> Option<Vec<EventPlan>> {
@@ -118,14 +128,24 @@ impl<'a> Pmu<'a> {
         let mut loads = sampled("mem-loads", &format!(",ldlat={MIN_LOAD_LATENCY}"))?;
         // Where this event exists, loads report no data source unless it leads their group.
         let leader = self.read("events/mem-loads-aux").and_then(|terms| {
-            self.event(&format!("{}/mem-loads-aux/u", self.name), &terms, Rate::Never)
+            self.event(
+                &format!("{}/mem-loads-aux/u", self.name),
+                &terms,
+                Rate::Never,
+            )
         });
         loads.follows_leader = leader.is_some();
         let events = [leader, Some(loads), sampled("mem-stores", "")];
         Some(events.into_iter().flatten().collect())
     }
 
-    fn ibs_event(&self, rate: Rate, user_only: bool, filter: bool, weight: u64) -> Option<EventPlan> {
+    fn ibs_event(
+        &self,
+        rate: Rate,
+        user_only: bool,
+        filter: bool,
+        weight: u64,
+    ) -> Option<EventPlan> {
         let terms = if filter { "swfilt=1" } else { "" };
         let name = format!("ibs_op/{terms}/{}", if user_only { "u" } else { "" });
         Some(EventPlan {
@@ -144,7 +164,11 @@ impl<'a> Pmu<'a> {
                 Some(hex) => u64::from_str_radix(hex, 16).ok()?,
                 None => value.parse().ok()?,
             };
-            place(&self.read(&format!("format/{key}"))?, value, &mut event.configs)?;
+            place(
+                &self.read(&format!("format/{key}"))?,
+                value,
+                &mut event.configs,
+            )?;
         }
         Some(event)
     }
@@ -153,7 +177,9 @@ impl<'a> Pmu<'a> {
 /// Spreads `value` over the bits that a format such as `config:0-7,32-35` names.
 fn place(format: &str, mut value: u64, configs: &mut [u64; 3]) -> Option<()> {
     let (word, bits) = format.split_once(':')?;
-    let index = ["config", "config1", "config2"].iter().position(|&it| it == word)?;
+    let index = ["config", "config1", "config2"]
+        .iter()
+        .position(|&it| it == word)?;
     // Lists of bits are written like lists of CPUs.
     for bit in parse_cpu_list(bits)? {
         configs[index] = configs[index] & !1u64.checked_shl(bit)? | (value & 1) << bit;

@@ -135,7 +135,10 @@ impl Journal {
     fn complete_mapping(&mut self, record: &mut [u8]) -> Option<()> {
         let has_build_id = (sys::PERF_RECORD_MISC_MMAP_BUILD_ID >> 8) as u8;
         let pid = word(record, MAPPING_PID)? as u32;
-        let path = record.get(MAPPING_PATH..)?.split(|&byte| byte == 0).next()?;
+        let path = record
+            .get(MAPPING_PATH..)?
+            .split(|&byte| byte == 0)
+            .next()?;
         let identity = &record[MAPPING_IDENTITY];
         let given = (record[5] & has_build_id != 0)
             .then(|| identity[4..].get(..identity[0].into()))
@@ -164,7 +167,9 @@ impl Journal {
             let found = binary.as_ref().and_then(|binary| binary.build_id.clone());
             let build_id = found.or(given.map(<[u8]>::to_vec))?;
             self.writer.list_build_id(path, &build_id);
-            binary.into_iter().for_each(|binary| self.keeper.keep(binary));
+            binary
+                .into_iter()
+                .for_each(|binary| self.keeper.keep(binary));
             Some(build_id)
         });
         build_id.clone()

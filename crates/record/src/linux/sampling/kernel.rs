@@ -28,7 +28,8 @@ impl Counter {
         let flags = PERF_FLAG_FD_CLOEXEC.into();
         attr.size = attr.size.min(size_of::<perf_event_attr>() as u32);
         // SAFETY: `attr` outlives the call, and is at least as long as it says.
-        let fd = checked(unsafe { perf_event_open(&mut attr, tid as i32, cpu as i32, group, flags) })?;
+        let fd =
+            checked(unsafe { perf_event_open(&mut attr, tid as i32, cpu as i32, group, flags) })?;
         // SAFETY: the descriptor is new, so nothing else owns it.
         Ok(Counter(unsafe { File::from_raw_fd(fd) }))
     }

@@ -79,7 +79,8 @@ impl Sampler {
         }
         // The source works, so if it fails now the branch records are to blame.
         drop(plain);
-        let plans = (plans.into_iter()).filter_map(|it| hardware::with_branches(&sysfs, it, frequency));
+        let plans =
+            (plans.into_iter()).filter_map(|it| hardware::with_branches(&sysfs, it, frequency));
         Sampler::open_first(source, plans, pid).map_err(|_| refusal::no_branch_records())
     }
 
@@ -178,7 +179,9 @@ impl Sampler {
                 None => (stop || !process::is_alive(pid)).then_some(None),
             };
             if ended.is_some() {
-                self.counters.all().for_each(|counter| _ = counter.disable());
+                self.counters
+                    .all()
+                    .for_each(|counter| _ = counter.disable());
             }
             records.clear();
             self.counters.drain(&mut records);

@@ -172,13 +172,20 @@ impl Plan {
     /// About how fast one CPU's ring can fill, in bytes a second.
     pub(super) fn data_rate(&self) -> u64 {
         let of_event = |event: &EventPlan| {
-            let size = if event.has(sys::PERF_SAMPLE_BRANCH_STACK) { 900 } else { 200 };
+            let size = if event.has(sys::PERF_SAMPLE_BRANCH_STACK) {
+                900
+            } else {
+                200
+            };
             match event.rate {
                 Rate::Hertz(frequency) => frequency.saturating_mul(size),
                 Rate::EveryEvent => u64::MAX,
                 Rate::Never => 0,
             }
         };
-        self.events.iter().map(of_event).fold(0, u64::saturating_add)
+        self.events
+            .iter()
+            .map(of_event)
+            .fold(0, u64::saturating_add)
     }
 }

@@ -25,7 +25,8 @@ pub(super) fn no_branch_records() -> Obstacle {
     Obstacle {
         kind: FailureKind::NoBranchRecords,
         cause: "this machine keeps no branch records (LBR)".to_owned(),
-        remedy: "leave out --branches, or record on bare metal: Intel, or AMD from Zen 4".to_owned(),
+        remedy: "leave out --branches, or record on bare metal: Intel, or AMD from Zen 4"
+            .to_owned(),
     }
 }
 
@@ -56,7 +57,10 @@ pub(super) fn explain(refusal: &Refusal, plan: &Plan, paranoia: Option<i64>) -> 
         let remedy = "raise `ulimit -Hn`, or have fieldheat start the program";
         obstacle(FailureKind::Other, cause, remedy)
     } else {
-        let cause = format!("the kernel refused to sample {} ({error})", plan.events[0].name);
+        let cause = format!(
+            "the kernel refused to sample {} ({error})",
+            plan.events[0].name
+        );
         if plan.events[0].kind == perf_event_open_sys::bindings::PERF_TYPE_SOFTWARE {
             obstacle(FailureKind::Other, cause, "use --source simulate")
         } else {

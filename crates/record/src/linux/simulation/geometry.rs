@@ -30,7 +30,10 @@ impl Geometry {
         let beyond_l1 = caches.get(1..).unwrap_or_default();
         Geometry {
             l1: caches.first().and_then(fitted).unwrap_or(USUAL_L1),
-            last_level: beyond_l1.last().and_then(fitted).unwrap_or(USUAL_LAST_LEVEL),
+            last_level: beyond_l1
+                .last()
+                .and_then(fitted)
+                .unwrap_or(USUAL_LAST_LEVEL),
         }
     }
 
@@ -40,8 +43,12 @@ impl Geometry {
             line: self.l1.line,
             ..USUAL_L1
         };
-        [("I1", l1_instructions), ("D1", self.l1), ("LL", self.last_level)]
-            .map(|(name, it)| format!("--{name}={},{},{}", it.bytes, it.ways, it.line))
+        [
+            ("I1", l1_instructions),
+            ("D1", self.l1),
+            ("LL", self.last_level),
+        ]
+        .map(|(name, it)| format!("--{name}={},{},{}", it.bytes, it.ways, it.line))
     }
 }
 

@@ -23,7 +23,8 @@ pub(super) fn trouble_in(folder: &Path) -> Option<Trouble> {
 pub(super) fn complaint(folder: &Path, pid: u32) -> Option<String> {
     let log = fs::read(folder.join(format!("{PREFIX}{pid}"))).ok()?;
     let log = String::from_utf8_lossy(&log);
-    let line = (log.lines()).find(|line| line.contains("valgrind: ") || line.contains("Valgrind: "));
+    let line =
+        (log.lines()).find(|line| line.contains("valgrind: ") || line.contains("Valgrind: "));
     Some(line?.split_once("algrind: ")?.1.trim().to_owned())
 }
 
@@ -34,7 +35,8 @@ fn trouble(log: &str) -> Option<Trouble> {
     }
     // A program may try an instruction on purpose, and catch the signal.
     let bytes = last_after("unhandled instruction bytes: ")?;
-    let fatal = log.contains("default action of signal 4 ") || log.contains("default action of signal 6 ");
+    let fatal =
+        log.contains("default action of signal 4 ") || log.contains("default action of signal 6 ");
     fatal.then_some(Trouble::Instruction {
         avx512: bytes.starts_with("0x62 ") || is_mask_instruction(bytes),
     })

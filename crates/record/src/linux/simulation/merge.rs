@@ -42,7 +42,9 @@ impl BuildIds {
     fn read(&mut self, path: &Path) {
         let binary = Binary::open(path);
         let build_id = binary.as_ref().and_then(|it| it.build_id.clone());
-        binary.into_iter().for_each(|binary| self.keeper.keep(binary));
+        binary
+            .into_iter()
+            .for_each(|binary| self.keeper.keep(binary));
         self.by_path.insert(path.to_owned(), build_id);
     }
 

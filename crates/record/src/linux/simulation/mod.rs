@@ -87,7 +87,10 @@ impl Valgrind {
     }
 
     fn measures(&self) -> String {
-        format!("simulated misses ({}; no prefetch or coherence)", self.geometry)
+        format!(
+            "simulated misses ({}; no prefetch or coherence)",
+            self.geometry
+        )
     }
 
     pub(super) fn simulate(
@@ -103,7 +106,8 @@ impl Valgrind {
         let (folder, pid, exit) = loop {
             let folder = tempfile::tempdir_in(scratch.path()).map_err(no_scratch)?;
             let mut command = self.command(folder.path(), program, &stand_ins);
-            let (pid, exit) = self.run(job, program, &mut command, folder.path(), &mut explanation)?;
+            let (pid, exit) =
+                self.run(job, program, &mut command, folder.path(), &mut explanation)?;
             match log::trouble_in(folder.path()) {
                 None => break (folder, pid, exit),
                 Some(Trouble::Instruction { avx512 }) => return Err(unknown_instruction(avx512)),
@@ -126,7 +130,8 @@ impl Valgrind {
         let warnings = merge::merge(&dumps, job.output.file()?, &stand_ins, build_ids)
             .map_err(|error| job.output.failure(error))?;
         warnings.into_iter().for_each(|warning| job.warn(warning));
-        let recording = Recording::open(job.output.path()).map_err(|_| no_counts(folder.path(), pid, exit))?;
+        let recording =
+            Recording::open(job.output.path()).map_err(|_| no_counts(folder.path(), pid, exit))?;
         Ok(Simulated::Done(Recorded {
             source: Source::Simulate,
             samples: recording.info().samples,
@@ -140,7 +145,10 @@ impl Valgrind {
         let template = folder.to_string_lossy().replace('%', "%%");
         let mut command = Command::new(&self.path);
         command.args(OPTIONS).args(self.geometry.options());
-        command.arg(format!("--callgrind-out-file={template}/{}%p", merge::PREFIX));
+        command.arg(format!(
+            "--callgrind-out-file={template}/{}%p",
+            merge::PREFIX
+        ));
         command.arg(format!("--log-file={template}/{}%p", log::PREFIX));
         command.arg(vgdb_prefix(folder));
         stand_ins.complete(&mut command, &program.path);
@@ -170,7 +178,10 @@ impl Valgrind {
         loop {
             let notice = running.exit_notice();
             let notice = notice.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN));
-            _ = poll({ notice }.as_mut_slice(), Timespec::try_from(TICK).ok().as_ref());
+            _ = poll(
+                { notice }.as_mut_slice(),
+                Timespec::try_from(TICK).ok().as_ref(),
+            );
             job.stop.still_wanted()?;
             let last_dump = |pid| self.dump_now(folder, pid);
             if let Some(exit) = running.check(job.stop.requested(), last_dump) {
@@ -178,7 +189,10 @@ impl Valgrind {
             }
             ticks += 1;
             if ticks % TICKS_PER_PROGRESS == 0 {
-                (job.report)(Status::Progress { samples: 0, lost: 0 });
+                (job.report)(Status::Progress {
+                    samples: 0,
+                    lost: 0,
+                });
             }
         }
     }
@@ -188,7 +202,10 @@ impl Valgrind {
         let mut vgdb = Command::new(self.path.with_file_name("vgdb"));
         vgdb.arg(vgdb_prefix(folder));
         vgdb.args([&format!("--pid={pid}"), "dump"]);
-        let silent = vgdb.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let silent = vgdb
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         let mut vgdb = silent.spawn().ok();
         let deadline = Instant::now() + LAST_DUMP_TIME;
         while process::is_alive(pid) && Instant::now() < deadline {
@@ -225,7 +242,8 @@ fn files_by_pid(folder: &Path, prefix: &str) -> Vec<(u32, PathBuf)> {
 }
 
 fn no_scratch(error: io::Error) -> Failure {
-    let message = format!("cannot write temporary files: {error}; set TMPDIR to a folder with room");
+    let message =
+        format!("cannot write temporary files: {error}; set TMPDIR to a folder with room");
     Failure::new(FailureKind::SimulationFailed, message)
 }
 
@@ -244,8 +262,12 @@ fn unknown_instruction(avx512: bool) -> Failure {
 fn unreadable(binary: &Path) -> Obstacle {
     Obstacle {
         kind: FailureKind::SimulationFailed,
-        cause: format!("this Valgrind cannot read the DWARF 5 in {}", binary.display()),
-        remedy: "build it with -gdwarf-4, install Valgrind 3.20 or later, or use --source timer".into(),
+        cause: format!(
+            "this Valgrind cannot read the DWARF 5 in {}",
+            binary.display()
+        ),
+        remedy: "build it with -gdwarf-4, install Valgrind 3.20 or later, or use --source timer"
+            .into(),
     }
 }
 

@@ -34,7 +34,8 @@ impl StandIns {
     /// Returns false if a copy would not get loaded: we choose the program and where its libraries
     /// are sought, but not what it runs or opens by its full path.
     pub(super) fn add(&mut self, binary: &Path) -> io::Result<bool> {
-        let is_library = (binary.file_name()).is_some_and(|it| it.to_string_lossy().contains(".so"));
+        let is_library =
+            (binary.file_name()).is_some_and(|it| it.to_string_lossy().contains(".so"));
         if !(binary == self.program || is_library)
             || self.replaced.len() >= MAX_STAND_INS
             || self.replaced.iter().any(|it| it == binary)
@@ -75,7 +76,10 @@ impl StandIns {
     }
 
     fn in_mirror(&self, path: &Path) -> PathBuf {
-        self.root.join(path.strip_prefix("/").unwrap_or(path)).components().collect()
+        self.root
+            .join(path.strip_prefix("/").unwrap_or(path))
+            .components()
+            .collect()
     }
 
     /// Turns the link to `folder` into a real folder of links.
@@ -89,8 +93,13 @@ impl StandIns {
         fs::create_dir(&mirrored)?;
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             // A relative link stays one, so that libx.so.1 leads to the copy of libx.so.1.2.
-            let relative = fs::read_link(entry.path()).ok().filter(|it| it.is_relative());
-            symlink(relative.unwrap_or(entry.path()), mirrored.join(entry.file_name()))?;
+            let relative = fs::read_link(entry.path())
+                .ok()
+                .filter(|it| it.is_relative());
+            symlink(
+                relative.unwrap_or(entry.path()),
+                mirrored.join(entry.file_name()),
+            )?;
         }
         Ok(())
     }

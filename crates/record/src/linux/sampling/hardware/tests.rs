@@ -76,7 +76,10 @@ fn attrs(plan: &Plan) -> Vec<String> {
         for (_, flag) in flags.iter().filter(|(set, _)| *set) {
             line = format!("{line} {flag}");
         }
-        assert_eq!((attr.inherit(), attr.exclude_hv(), attr.exclude_guest()), (1, 0, 0));
+        assert_eq!(
+            (attr.inherit(), attr.exclude_hv(), attr.exclude_guest()),
+            (1, 0, 0)
+        );
         line
     };
     plan.events.iter().map(describe).collect()
@@ -167,7 +170,9 @@ fn cores_without_memory_events_still_report_mappings() {
 #[test]
 fn memory_events_ask_for_address_source_and_weight_then_for_less() {
     let plans = memory_plans(&intel(&[LOADS]).sysfs, 4000);
-    let asked = plans.iter().map(|it| (it.events[0].precise, it.events[0].fields));
+    let asked = plans
+        .iter()
+        .map(|it| (it.events[0].precise, it.events[0].fields));
     let (with_struct, with_weight) = (0x100_8008, 0xc008);
     assert_eq!(
         asked.take(3).collect::<Vec<_>>(),
@@ -179,11 +184,17 @@ fn memory_events_ask_for_address_source_and_weight_then_for_less() {
 fn ibs_leaves_the_kernel_out_where_it_can() {
     let choices = |files: &[(&str, &str)]| {
         let zen = machine(&[("cpu", AMD_CORE), ("ibs_op", IBS), ("ibs_op", files)]);
-        let mut choices: Vec<_> = memory_plans(&zen.sysfs, 4000).iter().flat_map(attrs).collect();
+        let mut choices: Vec<_> = memory_plans(&zen.sysfs, 4000)
+            .iter()
+            .flat_map(attrs)
+            .collect();
         choices.dedup();
         choices
     };
-    assert_eq!(choices(&[]), ["type 11 0x0 maps", "type 11 0x0 kernel maps"]);
+    assert_eq!(
+        choices(&[]),
+        ["type 11 0x0 maps", "type 11 0x0 kernel maps"]
+    );
     assert_eq!(
         choices(&[("format/swfilt", "config2:0")])[1],
         "type 11 0x0 config2=1 maps"
