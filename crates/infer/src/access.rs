@@ -80,6 +80,20 @@ pub enum Cause {
 }
 
 impl Cause {
+    pub const ALL: [Cause; 11] = [
+        Cause::NoDebugInfo,
+        Cause::Undecodable,
+        Cause::TooLarge,
+        Cause::NoMemoryAccess,
+        Cause::Stack,
+        Cause::Scalar,
+        Cause::Linkage,
+        Cause::UntypedPointer,
+        Cause::IncompleteType,
+        Cause::Ambiguous,
+        Cause::OutsideLayout,
+    ];
+
     pub fn key(self) -> &'static str {
         self.words().0
     }

@@ -11,6 +11,7 @@ mod flow;
 mod ir;
 mod layout;
 mod masks;
+mod memo;
 mod path;
 mod skid;
 mod typing;

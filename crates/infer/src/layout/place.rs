@@ -122,10 +122,21 @@ fn place(module: &Module, pieces: &[(Vec<Hop>, u64)]) -> Option<Place> {
 
 /// What all the paths share, down to the last member that has a name.
 fn common_hops(module: &Module, paths: &[Path]) -> Vec<Hop> {
-    let Some((first, others)) = paths.split_first() else {
+    let is_repeat = |(index, path): &(usize, &Path)| {
+        paths[..*index]
+            .iter()
+            .any(|earlier| is_common_initial_member(module, earlier, path))
+    };
+    let distinct: Vec<&Path> = paths
+        .iter()
+        .enumerate()
+        .filter(|entry| !is_repeat(entry))
+        .map(|(_, path)| path)
+        .collect();
+    let Some((first, others)) = distinct.split_first() else {
         return Vec::new();
     };
-    let shared = |other: &Path| {
+    let shared = |other: &&Path| {
         first
             .hops
             .iter()
@@ -134,13 +145,6 @@ fn common_hops(module: &Module, paths: &[Path]) -> Vec<Hop> {
             .count()
     };
     let mut length = others.iter().map(shared).min().unwrap_or(first.hops.len());
-    if length == 0
-        && others
-            .iter()
-            .all(|other| is_common_initial_member(module, first, other))
-    {
-        length = first.hops.len();
-    }
     let unnamed = |hop: &&Hop| matches!(hop.member(module).role, Role::Anonymous | Role::Base);
     length -= first.hops[..length]
         .iter()

@@ -1,12 +1,12 @@
 //! Chooses the claim to believe at one instruction, or declines to.
 
-use fieldheat_debuginfo::{Kind, Role};
+use fieldheat_debuginfo::Role;
 use smallvec::SmallVec;
 
 use super::standing::{Candidate, Reach};
 use super::{Origin, Strength, Typing};
 use crate::flow::Position;
-use crate::layout::{Count, Fit, Path, Paths, Use, View, is_flexible, paths};
+use crate::layout::{Fit, Path, Paths, Use, View, paths};
 use crate::values::Value;
 use crate::{Cause, Step};
 
@@ -17,7 +17,7 @@ pub(crate) struct Reading {
     pub(crate) origin: Origin,
     pub(crate) paths: Paths,
     pub(super) strength: Strength,
-    standing: super::standing::Standing,
+    pub(super) standing: super::standing::Standing,
 }
 
 pub(crate) struct Choice {
@@ -45,9 +45,7 @@ impl Choice {
             },
             ..reading
         };
-        self.plain
-            .into_iter()
-            .chain(self.records.into_iter().map(weaken))
+        self.records.into_iter().map(weaken).chain(self.plain)
     }
 }
 
@@ -70,6 +68,11 @@ impl Typing<'_> {
             .map(|(anchor, offset)| self.candidates(anchor, offset, position))
             .unwrap_or_default();
         let mut choice = self.choose_among(&candidates, usage);
+        if let Some((Value::FRAME, offset)) = pointer {
+            choice
+                .records
+                .retain(|reading| !self.is_contested(reading, offset));
+        }
         for reading in &mut choice.records {
             self.select_variant(reading, address, position);
         }
@@ -105,8 +108,12 @@ impl Typing<'_> {
         readings.retain(|reading| {
             reading.is_record() && (every_path_fits || reading.strength != Strength::OnePath)
         });
-        if readings.is_empty() && plain.is_none() && misfit == Some(Cause::OutsideLayout) {
-            readings.extend(self.as_neighbour(candidates, usage));
+        // A pointer that is known to be one thing here may be cast to another on each path.
+        if candidates
+            .iter()
+            .any(|c| c.standing.reach == Reach::Here && self.module.record(c.view.ty).is_some())
+        {
+            readings.retain(|reading| reading.standing.reach != Reach::Elsewhere);
         }
         // A stack slot that a plain variable now has may have been part of a struct before.
         if let Some(plain) = plain
@@ -183,25 +190,6 @@ impl Typing<'_> {
         })
     }
 
-    /// `p[1].x` and `p[-1].x`, with no index in sight.
-    fn as_neighbour(&self, candidates: &[Candidate], usage: Use) -> Option<Reading> {
-        let best = candidates.first()?;
-        let view = View {
-            count: Count::Many,
-            ..best.view
-        };
-        let is_record = matches!(self.module.ty(view.ty).kind, Kind::Record(_));
-        if best.view.count != Count::Unknown
-            || !is_record
-            || is_flexible(self.module, view.ty)
-            || std::env::var("NOWRAP").is_ok()
-        {
-            return None;
-        }
-        let reading = self.read(&Candidate { view, ..*best }).ok()?;
-        (usage.width > 0 && self.fit(&reading, usage) == Fit::Exact).then_some(reading)
-    }
-
     fn fit(&self, reading: &Reading, usage: Use) -> Fit {
         let fits = reading
             .paths
@@ -222,12 +210,30 @@ impl Typing<'_> {
         {
             readings.retain(|reading| self.fit(reading, usage) > Fit::Poor);
         }
+        // An object constructed in a buffer says more than the buffer.
+        let is_buffer = |reading: &Reading| {
+            reading
+                .paths
+                .iter()
+                .any(|path| path.leaf_in_array && self.module.ty(path.leaf).size == 1)
+        };
+        let is_object = |reading: &Reading| {
+            reading.standing.reach == Reach::Here
+                && !is_buffer(reading)
+                && self.fit(reading, usage) == Fit::Exact
+        };
+        if usage.width > 1 && readings.iter().any(is_object) && readings.iter().any(is_buffer) {
+            readings.retain(|reading| !is_buffer(reading));
+        }
         let Some(best) = readings.first() else {
             return SmallVec::new();
         };
         let equals = |other: &&Reading| {
             let (a, b) = (best.standing, other.standing);
-            a.reach == b.reach && a.scope == b.scope && (a.reach != Reach::Here || a.scope > 0)
+            a == b
+                || (a.reach == b.reach
+                    && a.scope == b.scope
+                    && (a.reach != Reach::Here || a.scope > 0))
         };
         let mut rivals: SmallVec<[&Reading; 2]> = readings.iter().filter(equals).collect();
         let best_fit = rivals.iter().map(|rival| self.fit(rival, usage)).max();

@@ -4,16 +4,17 @@
 //! back from typed uses (`solve`). They are not merged: a pointer may be cast to several types, so
 //! the claim to believe is chosen for each instruction (`choose`).
 
+mod arrays;
 mod calls;
 mod choose;
 mod containers;
+mod frame;
 mod join;
 mod seeds;
 mod solve;
 mod standing;
 mod variants;
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use fieldheat_debuginfo::{Function, Global, Module};
@@ -25,6 +26,7 @@ pub(crate) use standing::Candidate;
 
 use crate::flow::{Graph, Position, Stack};
 use crate::layout::View;
+use crate::memo::Memo;
 use crate::values::{Ssa, Value, Values};
 use crate::{Cause, Step, TakenBranch};
 
@@ -92,7 +94,8 @@ pub(crate) struct Typing<'m> {
     given: FxHashMap<Value, Vec<Claim>>,
     /// By anchor: what follows from its definition. These are worked out afresh in each round.
     derived: FxHashMap<Value, SmallVec<[Claim; 1]>>,
-    globals: RefCell<FxHashMap<u64, Option<Global>>>,
+    arrays: arrays::Arrays,
+    globals: Memo<u64, Option<Global>>,
     /// The recorded targets of indirect calls.
     recorded: Vec<TakenBranch>,
 }
@@ -116,10 +119,12 @@ impl<'m> Typing<'m> {
             values,
             given: FxHashMap::default(),
             derived: FxHashMap::default(),
-            globals: RefCell::default(),
+            arrays: arrays::Arrays::default(),
+            globals: Memo::default(),
             recorded: recorded.to_vec(),
         };
         typing.plant(seeds);
+        typing.list_accesses();
         typing.propagate(&passed);
         Ok(typing)
     }

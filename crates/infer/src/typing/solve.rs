@@ -25,6 +25,7 @@ impl Typing<'_> {
             );
         }
         self.pass_arguments(passed.calls.iter().filter(|call| call.fixed.is_some()));
+        self.find_stepped_types();
         for round in 0..MOST_ROUNDS {
             let mut changed = false;
             for index in 0..self.values.anchors.len() {
@@ -46,6 +47,7 @@ impl Typing<'_> {
             for index in (0..self.values.anchors.len()).rev() {
                 changed |= self.type_inputs(self.values.anchors[index]);
             }
+            changed |= self.find_stepped_types();
             if !changed {
                 break;
             }
@@ -102,6 +104,11 @@ impl Typing<'_> {
             .choose(address, position, Use::of_width(8))
             .for_pointer()
         {
+            if reading.paths[0].hops.is_empty()
+                && claims.iter().any(|claim| claim.strength >= Strength::Used)
+            {
+                break;
+            }
             let (views, certain) = pointees(self.module, &reading.paths);
             let origin = match reading.origin {
                 Origin::Object(variable) | Origin::Spilled(variable)

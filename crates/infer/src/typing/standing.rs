@@ -70,11 +70,7 @@ impl Typing<'_> {
             self.module
                 .global_for(LinkAddr(address), Some(&self.function))
         };
-        self.globals
-            .borrow_mut()
-            .entry(address)
-            .or_insert_with(look_up)
-            .clone()
+        self.globals.get(address, look_up)
     }
 
     fn gather(
@@ -107,9 +103,12 @@ impl Typing<'_> {
                     || (stride != 0 && extent.contains(&offset.wrapping_add_unsigned(stride)))
             };
             if claim.extent.as_ref().is_none_or(reaches)
-                && let Some(standing) = self.standing(claim, anchor, position)
+                && let Some(standing) = self.standing(claim, position)
             {
-                let view = indexed(claim.view.moved(offset));
+                let view = indexed(
+                    self.with_neighbours(anchor, claim.view, offset)
+                        .moved(offset),
+                );
                 found.push(Candidate {
                     view,
                     origin: claim.origin,
@@ -158,7 +157,7 @@ impl Typing<'_> {
         })
     }
 
-    fn standing(&self, claim: &Claim, anchor: Value, position: Position) -> Option<Standing> {
+    fn standing(&self, claim: &Claim, position: Position) -> Option<Standing> {
         let graph = &self.graph;
         let live = claim.spans.iter().any(|span| span.contains(&position));
         // A spill slot is the variable's from just after the store until it is reused.
@@ -185,10 +184,7 @@ impl Typing<'_> {
             None => Reach::Elsewhere,
         };
         let variable = match claim.origin {
-            Origin::Pointer(index) if anchor != Value::FRAME => {
-                self.function.variables.get(index as usize)
-            }
-            Origin::Object(index) | Origin::Spilled(index) => {
+            Origin::Pointer(index) | Origin::Object(index) | Origin::Spilled(index) => {
                 self.function.variables.get(index as usize)
             }
             _ => None,

@@ -1,0 +1,130 @@
+//! Decides whether an access outside a struct is to its neighbour in an array, as in `p[-1].x`.
+//! It may as well be to a payload behind a header, or to an enclosing struct, so it takes evidence.
+
+use crate::memo::Memo;
+
+use fieldheat_debuginfo::TypeId;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Typing;
+use crate::layout::{Count, Fit, Use, View, is_flexible, paths};
+use crate::values::Value;
+
+/// So many exact fits, in more than one neighbour, are no coincidence.
+const CONVINCING: usize = 3;
+
+#[derive(Default)]
+pub(super) struct Arrays {
+    /// The types through which this function steps.
+    stepped: FxHashSet<TypeId>,
+    /// Each anchor's accesses, by offset.
+    accesses: FxHashMap<Value, Vec<(i64, Use)>>,
+    verdicts: Memo<(Value, TypeId, i64), bool>,
+}
+
+impl Typing<'_> {
+    pub(super) fn list_accesses(&mut self) {
+        for (instruction, address) in self.graph.code.iter().zip(&self.values.addresses) {
+            if let Some(memory) = instruction.memory
+                && let Some((anchor, offset)) =
+                    address.and_then(|address| self.values.pointer(address))
+            {
+                let usage = Use {
+                    float: memory.float,
+                    ..Use::of_width(memory.width.into())
+                };
+                self.arrays
+                    .accesses
+                    .entry(anchor)
+                    .or_default()
+                    .push((offset, usage));
+            }
+        }
+    }
+
+    /// Returns whether another type was found to be stepped through.
+    pub(super) fn find_stepped_types(&mut self) -> bool {
+        let mut stepped = FxHashSet::default();
+        for &anchor in self
+            .values
+            .anchors
+            .iter()
+            .filter(|&&anchor| anchor != Value::FRAME)
+        {
+            let views = || self.claims(anchor).map(|claim| claim.view);
+            let size = |view: View| self.module.ty(view.ty).size.max(1);
+            let neighbours = |a: View, b: View| {
+                a.ty == b.ty
+                    && a.offset != b.offset
+                    && a.offset.abs_diff(b.offset).is_multiple_of(size(a))
+            };
+            let plural = |view: &View| {
+                view.count == Count::Many || views().any(|other| neighbours(*view, other))
+            };
+            stepped.extend(views().filter(plural).map(|view| view.ty));
+            for (base, index) in self.values.indexings(anchor) {
+                let indexed = self
+                    .claims(base)
+                    .map(|claim| claim.view.indexed(self.module, index.stride));
+                stepped.extend(
+                    indexed
+                        .filter(|view| view.count == Count::Many)
+                        .map(|view| view.ty),
+                );
+            }
+        }
+        let known = self.arrays.stepped.len();
+        self.arrays.stepped.extend(stepped);
+        self.arrays.stepped.len() > known
+    }
+
+    /// `view` is the anchor's, and `offset` the access's from the anchor.
+    pub(super) fn with_neighbours(&self, anchor: Value, view: View, offset: i64) -> View {
+        let size = self.module.ty(view.ty).size as i64;
+        let outside =
+            view.count == Count::Unknown && !(0..size).contains(&view.offset.wrapping_add(offset));
+        let is_array = || {
+            self.arrays
+                .verdicts
+                .get((anchor, view.ty, view.offset), || {
+                    self.accesses_repeat(anchor, view)
+                })
+        };
+        let candidate =
+            outside && self.module.record(view.ty).is_some() && !is_flexible(self.module, view.ty);
+        match candidate && (self.arrays.stepped.contains(&view.ty) || is_array()) {
+            true => View {
+                count: Count::Many,
+                ..view
+            },
+            false => view,
+        }
+    }
+
+    fn accesses_repeat(&self, anchor: Value, view: View) -> bool {
+        let size = self.module.ty(view.ty).size.max(1) as i64;
+        let (mut exact, mut elements) = (FxHashSet::default(), FxHashSet::default());
+        for &(offset, usage) in self.arrays.accesses.get(&anchor).into_iter().flatten() {
+            let view = View {
+                count: Count::Many,
+                ..view.moved(offset)
+            };
+            let found = paths(self.module, view).unwrap_or_default();
+            match found.iter().map(|path| path.fit(self.module, usage)).max() {
+                None | Some(Fit::Poor) => return false,
+                Some(Fit::Exact) if view.offset.div_euclid(size) != 0 => {
+                    exact.insert(offset);
+                    elements.insert(view.offset.div_euclid(size));
+                }
+                Some(_) => {}
+            }
+        }
+        // Anything at all fits a struct that is only a pointer or two.
+        let members = self
+            .module
+            .record(view.ty)
+            .map_or(&[][..], |record| &record.members);
+        let distinctive = members.iter().any(|member| member.size != 8) && members.len() > 1;
+        distinctive && exact.len() >= CONVINCING && elements.len() > 1
+    }
+}

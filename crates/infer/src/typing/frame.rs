@@ -1,0 +1,45 @@
+//! Stack slots are shared. GCC puts a temporary in the slot of a variable that is in scope but not
+//! yet constructed, and DWARF lists only the variable.
+
+use super::standing::Reach;
+use super::{Claim, Origin, Reading, Typing};
+use crate::layout::paths;
+use crate::values::Value;
+
+impl Typing<'_> {
+    /// Whether something of another type may be in the slot at `offset` instead.
+    pub(super) fn is_contested(&self, reading: &Reading, offset: i64) -> bool {
+        let in_scope = reading.standing.scope > 0 && reading.standing.reach == Reach::Here;
+        let scope = match reading.origin {
+            Origin::Pointer(_) if in_scope => return false,
+            Origin::Object(variable) if in_scope => {
+                Some(&self.function.variables[variable as usize].scope)
+            }
+            _ => None,
+        };
+        let meanwhile = |claim: &&Claim| match (claim.origin, scope) {
+            (Origin::Spilled(_), _) | (Origin::Object(_), Some(_)) => false,
+            (_, None) => true,
+            (_, Some(scope)) => claim.spans.iter().any(|span| {
+                let start = self.graph.code.get(span.start as usize);
+                start.is_some_and(|start| scope.iter().any(|range| range.contains(&start.at)))
+            }),
+        };
+        let covering = self.claims(Value::FRAME).filter(|claim| {
+            claim
+                .extent
+                .as_ref()
+                .is_some_and(|bytes| bytes.contains(&offset))
+        });
+        covering.filter(meanwhile).any(|claim| {
+            let others = paths(self.module, claim.view.moved(offset)).unwrap_or_default();
+            let related = |other| {
+                reading
+                    .paths
+                    .iter()
+                    .any(|own| own.passes_through(other) || other.passes_through(own))
+            };
+            !others.is_empty() && !others.iter().any(related)
+        })
+    }
+}
