@@ -2,4 +2,5 @@
 
 mod support;
 
+mod heat;
 mod samples;

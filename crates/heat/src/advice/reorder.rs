@@ -1,0 +1,329 @@
+//! Advice to reorder members: hot ones that are spread out, cold bulk between them, and holes.
+
+use fieldheat_protocol::{Advice, AdviceKind, CACHE_LINE, Change, Fix, Language};
+
+use super::arrange::{self, Arrangement, Spacing, is_long};
+use super::enumerate;
+use super::usage::{Group, Usage};
+use crate::Heat;
+use crate::layout::{Layout, Shape};
+
+/// Types with less heat than this are not worth an edit.
+const MIN_SHARE: f64 = 2.0;
+
+/// A new order must save this part of the type's line fetches, or of its size.
+const MIN_SAVING: f64 = 0.1;
+
+/// A group is hot if it has this part of the hottest group's weight.
+const HOT_GROUP: f64 = 0.25;
+
+const RUST_ORDER: &str = "Rust chooses its own field order unless the struct is #[repr(C)], so a new order \
+                          takes effect only with that attribute.";
+
+/// A type's use, and the places in a line where its objects start.
+struct Subject<'a> {
+    usage: &'a Usage<'a>,
+    layout: &'a Layout,
+    present: Arrangement,
+    sampled_starts: Vec<u64>,
+}
+
+impl Heat {
+    pub(super) fn reorder_advice(&self, usage: &Usage<'_>) -> Option<Advice> {
+        let layout = usage.layout;
+        let notable = self.share(usage.heat.weight) >= MIN_SHARE && !self.is_uncertain(usage.heat);
+        if !notable || !arrange::is_arrangeable(layout) {
+            return None;
+        }
+        let subject = Subject {
+            usage,
+            layout,
+            present: Arrangement::present(layout),
+            sampled_starts: self.sampled_starts(layout.id),
+        };
+        self.spread_advice(&subject)
+            .or_else(|| self.hole_advice(&subject))
+    }
+
+    fn spread_advice(&self, subject: &Subject<'_>) -> Option<Advice> {
+        let Subject {
+            usage,
+            layout,
+            present,
+            ..
+        } = subject;
+        let lines = |group: &Group| present.lines(layout, &group.fields, 0);
+        let needed = |group: &Group| lines_needed(layout, &group.fields);
+        let saving =
+            |group: &Group| group.weight * (1.0 - needed(group) as f64 / lines(group) as f64);
+        let worst = usage
+            .groups
+            .iter()
+            .max_by(|a, b| saving(a).total_cmp(&saving(b)))?;
+        let hot = subject.hot_fields();
+        if usage.groups.iter().map(saving).sum::<f64>() < MIN_SAVING * usage.heat.weight
+            || usage.belong_to_different_threads(&hot)
+        {
+            return None;
+        }
+        let obstacle = arrange::obstacle(layout);
+        let fix = match obstacle {
+            Some(_) => None,
+            None => Some(subject.gather(&hot)?),
+        };
+
+        let together = subject.names(&worst.fields);
+        let span =
+            layout.fields[worst.fields[0]].offset..layout.fields[*worst.fields.last()?].offset;
+        let is_bulk = |index: &usize| {
+            let field = &layout.fields[*index];
+            field.size >= CACHE_LINE
+                && span.contains(&field.offset)
+                && !hot.contains(index)
+                && !worst.fields.contains(index)
+        };
+        let bulk: Vec<usize> = arrange::movable(layout)
+            .into_iter()
+            .filter(is_bulk)
+            .collect();
+        let spread = format!(
+            "{} are used together but lie on {} cache lines, where {} would do",
+            enumerate(&together),
+            lines(worst),
+            needed(worst)
+        );
+        let (kind, message) = match bulk
+            .iter()
+            .map(|&index| layout.fields[index].size)
+            .sum::<u64>()
+        {
+            0 => (
+                AdviceKind::Spread,
+                format!("{spread}; put them next to each other"),
+            ),
+            bytes => (
+                AdviceKind::ColdBulk,
+                format!(
+                    "{spread}; move the cold {} ({bytes} B) from between them",
+                    enumerate(&subject.names(&bulk))
+                ),
+            ),
+        };
+        Some(Advice {
+            kind,
+            type_name: layout.name.clone(),
+            type_id: Some(layout.id),
+            members: together,
+            share: self.share(usage.weight_of(&worst.fields)),
+            message,
+            reason: format!(
+                "Code that reaches these members through one pointer has {:.1}% of the {}.",
+                self.share(worst.weight),
+                self.measure.label()
+            ),
+            fix,
+            caveat: obstacle.or(subject.caveat()).map(str::to_owned),
+        })
+    }
+
+    fn hole_advice(&self, subject: &Subject<'_>) -> Option<Advice> {
+        let Subject { usage, layout, .. } = subject;
+        if arrange::obstacle(layout).is_some() {
+            return None;
+        }
+        let hot = subject.hot_fields();
+        let orders = [subject.order(&[], true), subject.order(&usage.groups, true)];
+        let arranged = orders
+            .into_iter()
+            .map(|order| (subject.arrange(&order), order));
+        let harmless = arranged
+            .filter(|(arrangement, _)| subject.cost(arrangement) <= usage.heat.weight * 1.001);
+        let (arrangement, order) = harmless.min_by_key(|(arrangement, _)| arrangement.size)?;
+        let saved = layout.size.saturating_sub(arrangement.size);
+        if saved == 0
+            || (saved as f64) < MIN_SAVING * layout.size as f64
+            || usage.belong_to_different_threads(&hot)
+        {
+            return None;
+        }
+        let holes = layout.holes();
+        let before_hole = |index: &usize| {
+            holes
+                .iter()
+                .any(|hole| hole.offset == layout.fields[*index].bytes().end)
+        };
+        let padded: Vec<usize> = arrange::movable(layout)
+            .into_iter()
+            .filter(before_hole)
+            .collect();
+        let share = self.share(usage.heat.weight);
+        Some(Advice {
+            kind: AdviceKind::Holes,
+            type_name: layout.name.clone(),
+            type_id: Some(layout.id),
+            members: subject.names(&padded),
+            share,
+            message: format!(
+                "{} of its {} bytes are holes; reordered, it takes {}",
+                holes.iter().map(|hole| hole.size).sum::<u64>(),
+                layout.size,
+                arrangement.size
+            ),
+            reason: format!(
+                "It has {share:.1}% of the {}, and smaller objects fill fewer cache lines.",
+                self.measure.label()
+            ),
+            fix: Some(subject.fix(&order, &arrangement, &hot)),
+            caveat: subject.caveat().map(str::to_owned),
+        })
+    }
+}
+
+impl Subject<'_> {
+    /// The groups that an order should serve. One that uses most of the type, as an initialiser does,
+    /// fetches all of it in any order.
+    fn selective_groups(&self) -> impl Iterator<Item = &Group> {
+        let all_lines = lines_needed(self.layout, &arrange::movable(self.layout));
+        let selective = move |group: &&Group| lines_needed(self.layout, &group.fields) < all_lines;
+        let any = self.usage.groups.iter().any(|group| selective(&group));
+        self.usage
+            .groups
+            .iter()
+            .filter(move |group| selective(group) || !any)
+    }
+
+    fn hot_fields(&self) -> Vec<usize> {
+        let hottest = self
+            .selective_groups()
+            .next()
+            .map_or(0.0, |group| group.weight);
+        let groups = self
+            .selective_groups()
+            .filter(|group| group.weight >= HOT_GROUP * hottest);
+        let mut fields: Vec<usize> = groups.flat_map(|group| &group.fields).copied().collect();
+        fields.sort_unstable();
+        fields.dedup();
+        fields
+    }
+
+    /// An order that brings the hot members together, if one saves enough.
+    fn gather(&self, hot: &[usize]) -> Option<Fix> {
+        let groups: Vec<&Group> = self
+            .selective_groups()
+            .filter(|group| group.fields.iter().all(|field| hot.contains(field)))
+            .collect();
+        // The cold members keep their order, unless that makes the type grow.
+        let orders = [false, true].map(|tight| self.order(groups.iter().copied(), tight));
+        let arranged = orders
+            .into_iter()
+            .map(|order| (self.arrange(&order), order));
+        let (arrangement, order) =
+            arranged.min_by_key(|(arrangement, _)| arrangement.size.max(self.layout.size))?;
+        let saves = self.cost(&arrangement) <= (1.0 - MIN_SAVING) * self.usage.heat.weight;
+        saves.then(|| self.fix(&order, &arrangement, hot))
+    }
+
+    /// The members of each group in turn, packed, and then the rest: packed too if `tight`.
+    fn order<'g>(&self, groups: impl IntoIterator<Item = &'g Group>, tight: bool) -> Vec<usize> {
+        let fields = &self.layout.fields;
+        let mut rest = arrange::movable(self.layout);
+        let mut order = Vec::new();
+        let mut end = arrange::first_free(self.layout);
+        // C code may cast a struct to its first member and back.
+        if self.layout.language != Language::Rust
+            && rest.first() == Some(&0)
+            && fields[0].shape == Shape::Record
+        {
+            order.push(rest.remove(0));
+            end = fields[0].size;
+        }
+        let mut pack = |mut batch: Vec<usize>, order: &mut Vec<usize>| {
+            let padding = |index: usize, end: u64| end.next_multiple_of(fields[index].align) - end;
+            while let Some(best) = (0..batch.len()).min_by_key(|&at| {
+                (
+                    padding(batch[at], end),
+                    std::cmp::Reverse(fields[batch[at]].align),
+                )
+            }) {
+                let index = batch.remove(best);
+                end += padding(index, end) + fields[index].size;
+                order.push(index);
+            }
+        };
+        for group in groups {
+            let batch = rest.extract_if(.., |index| {
+                group.fields.contains(index) && !is_long(&fields[*index])
+            });
+            pack(batch.collect(), &mut order);
+        }
+        match tight {
+            true => pack(rest, &mut order),
+            false => order.extend(rest),
+        }
+        order
+    }
+
+    fn arrange(&self, order: &[usize]) -> Arrangement {
+        Arrangement::of(self.layout, order, |_| Spacing::default())
+    }
+
+    /// The weight that the type would have, were it proportional to the lines that each group fetches.
+    fn cost(&self, arrangement: &Arrangement) -> f64 {
+        let mean_lines = |arrangement: &Arrangement, group: &Group| {
+            let starts = self.starts(arrangement.size);
+            let lines = starts
+                .iter()
+                .map(|&start| arrangement.lines(self.layout, &group.fields, start));
+            lines.sum::<u64>() as f64 / starts.len() as f64
+        };
+        let groups = self.usage.groups.iter();
+        groups
+            .map(|group| {
+                group.weight * mean_lines(arrangement, group) / mean_lines(&self.present, group)
+            })
+            .sum()
+    }
+
+    /// Where objects of this size start in a line: as sampled, else as in a line-aligned array.
+    fn starts(&self, size: u64) -> Vec<u64> {
+        if size == self.layout.size && !self.sampled_starts.is_empty()
+            || self.sampled_starts.len() == 1
+        {
+            return self.sampled_starts.clone();
+        }
+        let step = 1 << (size | CACHE_LINE).trailing_zeros();
+        (0..CACHE_LINE).step_by(step).collect()
+    }
+
+    fn fix(&self, order: &[usize], arrangement: &Arrangement, hot: &[usize]) -> Fix {
+        Fix {
+            change: Change::Reorder {
+                order: self.names(order),
+            },
+            before: self.present.footprint(self.layout, hot),
+            after: arrangement.footprint(self.layout, hot),
+        }
+    }
+
+    fn caveat(&self) -> Option<&'static str> {
+        (self.layout.language == Language::Rust).then_some(RUST_ORDER)
+    }
+
+    fn names(&self, fields: &[usize]) -> Vec<String> {
+        fields
+            .iter()
+            .map(|&index| self.layout.fields[index].name.clone())
+            .collect()
+    }
+}
+
+/// The fewest lines that could hold these fields, counted as [`Arrangement::lines`] does.
+fn lines_needed(layout: &Layout, fields: &[usize]) -> u64 {
+    let fields = fields.iter().map(|&index| &layout.fields[index]);
+    let long = fields.clone().filter(|field| is_long(field)).count() as u64;
+    let short_bytes: u64 = fields
+        .filter(|field| !is_long(field))
+        .map(|field| field.size.max(1))
+        .sum();
+    long + short_bytes.div_ceil(CACHE_LINE)
+}

@@ -1,0 +1,110 @@
+//! One mapped binary of a recording, opened on first use. All offsets become link addresses here.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use fieldheat_debuginfo::{LinkAddr, Module, OpenError, Search};
+use fieldheat_profile::{self as profile, JitSymbols, ModuleId, ModuleKind};
+
+/// The name of code that lies in no recorded mapping.
+pub(crate) const UNKNOWN: &str = "[unknown]";
+
+#[derive(Clone)]
+pub(crate) struct Binaries {
+    all: Vec<Arc<Binary>>,
+    search: Arc<Search>,
+    /// Where a JIT's symbol map may lie, besides its usual place.
+    map_folders: Arc<[PathBuf]>,
+}
+
+pub(crate) struct Binary {
+    pub(crate) recorded: profile::Module,
+    search: Arc<Search>,
+    map_folders: Arc<[PathBuf]>,
+    opened: OnceLock<Result<Arc<Module>, OpenError>>,
+    kernel_anchor: OnceLock<Option<LinkAddr>>,
+    jit: OnceLock<Option<JitSymbols>>,
+}
+
+impl Binaries {
+    pub(crate) fn new(recording: &Path, search: &Search) -> Binaries {
+        let beside = recording.parent().map(Path::to_path_buf);
+        Binaries {
+            all: Vec::new(),
+            search: Arc::new(search.clone()),
+            map_folders: search.paths.iter().cloned().chain(beside).collect(),
+        }
+    }
+
+    /// Takes in the modules that a growing recording has gained.
+    pub(crate) fn extend(&mut self, modules: &[profile::Module]) {
+        for recorded in modules.iter().skip(self.all.len()) {
+            self.all.push(Arc::new(Binary {
+                recorded: recorded.clone(),
+                search: self.search.clone(),
+                map_folders: self.map_folders.clone(),
+                opened: OnceLock::new(),
+                kernel_anchor: OnceLock::new(),
+                jit: OnceLock::new(),
+            }));
+        }
+    }
+
+    pub(crate) fn get(&self, id: ModuleId) -> &Arc<Binary> {
+        &self.all[id.index()]
+    }
+
+    pub(crate) fn name(&self, id: Option<ModuleId>) -> &str {
+        id.map_or(UNKNOWN, |id| self.get(id).recorded.name())
+    }
+
+    pub(crate) fn path(&self, id: Option<ModuleId>) -> &str {
+        id.map_or(UNKNOWN, |id| &self.get(id).recorded.path)
+    }
+}
+
+impl Binary {
+    /// Opens the file, the first time. JIT code and the vDSO have none.
+    pub(crate) fn module(&self) -> Option<&Arc<Module>> {
+        if matches!(
+            self.recorded.kind,
+            ModuleKind::Jit { .. } | ModuleKind::Special
+        ) {
+            return None;
+        }
+        let open = || {
+            let build_id = self.recorded.build_id.as_deref();
+            Module::open(Path::new(&self.recorded.path), build_id, &self.search).map(Arc::new)
+        };
+        self.opened.get_or_init(open).as_ref().ok()
+    }
+
+    pub(crate) fn if_open(&self) -> Option<&Result<Arc<Module>, OpenError>> {
+        self.opened.get()
+    }
+
+    pub(crate) fn link_addr(&self, offset: u64) -> Option<LinkAddr> {
+        let module = self.module()?;
+        match &self.recorded.kind {
+            ModuleKind::File | ModuleKind::KernelModule => module.link_addr(offset),
+            ModuleKind::Linked => Some(LinkAddr(offset)),
+            ModuleKind::Kernel { anchor } => {
+                let anchor = self
+                    .kernel_anchor
+                    .get_or_init(|| module.symbol_addr(anchor));
+                anchor.map(|anchor| LinkAddr(anchor.0.wrapping_add(offset)))
+            }
+            ModuleKind::Jit { .. } | ModuleKind::Special => None,
+        }
+    }
+
+    pub(crate) fn jit_symbol(&self, address: u64) -> Option<&str> {
+        let ModuleKind::Jit { pid } = self.recorded.kind else {
+            return None;
+        };
+        let symbols = self
+            .jit
+            .get_or_init(|| JitSymbols::load(pid, &self.map_folders));
+        symbols.as_ref()?.name_at(address)
+    }
+}

@@ -1,0 +1,61 @@
+//! Why a recording cannot be loaded or a query answered. Each message names the way forward.
+
+use fieldheat_protocol::Metric;
+
+/// A message lists this many names and counts the rest.
+const NAMES_LISTED: usize = 40;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Recording(#[from] fieldheat_profile::Error),
+    #[error("loading was cancelled")]
+    Cancelled,
+    #[error("no DSO named '{name}' has samples; those that do: {}", list(known))]
+    NoSuchDso { name: String, known: Vec<String> },
+    #[error(
+        "no thread with the id or name '{name}' has samples; those that do: {}",
+        list(known)
+    )]
+    NoSuchThread { name: String, known: Vec<String> },
+    #[error("no event named '{name}' has samples; those that do: {}", list(known))]
+    NoSuchEvent { name: String, known: Vec<String> },
+    #[error("{subject} cannot give the metric '{metric}'; it gives: {}. {}", list(known), how_to_get(*metric))]
+    NoSuchMetric {
+        metric: Metric,
+        subject: String,
+        known: Vec<Metric>,
+    },
+    #[error("no type named '{name}' has heat; those that do: {}", list(known))]
+    NoSuchType { name: String, known: Vec<String> },
+    #[error(
+        "cannot compare different metrics: the first profile measures {before} and the second \
+         {after}; record both with the same --source"
+    )]
+    Incomparable { before: String, after: String },
+}
+
+fn list(names: &[impl ToString]) -> String {
+    if names.is_empty() {
+        return "none".to_owned();
+    }
+    let listed = names.iter().take(NAMES_LISTED).map(ToString::to_string);
+    let listed = listed.collect::<Vec<_>>().join(", ");
+    match names.len().saturating_sub(NAMES_LISTED) {
+        0 => listed,
+        rest => format!("{listed} and {rest} more"),
+    }
+}
+
+fn how_to_get(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Misses | Metric::LlcMisses | Metric::Accesses => {
+            "For that one, record with --source hardware or --source simulate"
+        }
+        Metric::Latency | Metric::Hitm | Metric::TlbMisses => {
+            "For that one, record with --source hardware"
+        }
+        Metric::Time => "For that one, record with --source timer",
+        Metric::Samples => "That one is for events such as cycles, which say nothing of caches",
+    }
+}

@@ -1,0 +1,63 @@
+//! Finds the global variable at a runtime address.
+
+use std::collections::BTreeMap;
+
+use fieldheat_debuginfo::{Global, LinkAddr, Module};
+use fieldheat_profile::{Location, ModuleId};
+
+use crate::binary::Binaries;
+
+/// Remembers what it has found, since samples return to the same few variables.
+pub(crate) struct Globals<'a> {
+    binaries: &'a Binaries,
+    found: BTreeMap<(ModuleId, LinkAddr), Global>,
+}
+
+pub(crate) struct InGlobal<'a> {
+    pub(crate) binary: ModuleId,
+    pub(crate) module: &'a Module,
+    pub(crate) global: &'a Global,
+    pub(crate) offset: u64,
+}
+
+impl<'a> Globals<'a> {
+    pub(crate) fn new(binaries: &'a Binaries) -> Globals<'a> {
+        Globals {
+            binaries,
+            found: BTreeMap::new(),
+        }
+    }
+
+    /// `image` is the mapping below `address`. A binary without samples is not opened for this.
+    pub(crate) fn at(
+        &mut self,
+        address: u64,
+        image: Option<(u64, Location)>,
+    ) -> Option<InGlobal<'_>> {
+        let (runtime, location) = image?;
+        let binary = self.binaries.get(location.module);
+        let module = binary.if_open()?.as_ref().ok()?;
+        let load_bias = runtime.wrapping_sub(binary.link_addr(location.offset)?.0);
+        let at = LinkAddr(address.wrapping_sub(load_bias));
+
+        let below = self
+            .found
+            .range((location.module, LinkAddr(0))..=(location.module, at))
+            .next_back();
+        let key = match below {
+            Some((&key, global)) if at.0 - global.start.0 < global.size => key,
+            _ => {
+                let global = module.global_at(at)?;
+                let key = (location.module, global.start);
+                self.found.insert(key, global);
+                key
+            }
+        };
+        Some(InGlobal {
+            binary: location.module,
+            module,
+            global: &self.found[&key],
+            offset: at.0.checked_sub(key.1.0)?,
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! A recording that is still being written, as a series of snapshots in which old samples fade.
+//!
+//! Samples fade by their own timestamps, so the result does not depend on when batches are fetched.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use fieldheat_debuginfo::Search;
+use fieldheat_profile::{Follower, Sample};
+
+use crate::binary::Binaries;
+use crate::branches::{Edges, IndirectTargets};
+use crate::load::{self, Cell, Resolver};
+use crate::profile::{Contents, Sampled};
+use crate::sharing::Surveys;
+use crate::{Error, Monitor, Profile};
+
+/// A new phase holds half the weight after this long, and 95% after three seconds.
+const HALF_LIFE_NS: f64 = 0.7e9;
+
+/// Cells that have faded below this many samples are dropped, which keeps memory flat.
+const FADED: f64 = 0.05;
+
+pub struct Live {
+    follower: Follower,
+    resolver: Resolver,
+    cells: Vec<Cell>,
+    sampled: Sampled,
+    /// The time of the newest sample.
+    now: u64,
+}
+
+impl Live {
+    pub fn open(path: &Path, search: &Search) -> Result<Live, Error> {
+        Ok(Live {
+            follower: Follower::open(path)?,
+            resolver: Resolver::new(Binaries::new(path, search), true),
+            cells: Vec::new(),
+            sampled: Sampled::default(),
+            now: 0,
+        })
+    }
+
+    /// Takes in the samples written since the last call, without waiting for any.
+    pub fn advance(&mut self) -> Result<Profile, Error> {
+        let batch = [self.follower.advance()?];
+        let info = batch[0].info();
+        let mut now = self.now;
+        batch[0].samples(|sample| now = now.max(sample.time))?;
+        let fade = |time: u64| (-(now.saturating_sub(time) as f64) / HALF_LIFE_NS).exp2();
+
+        let scale = |sample: &Sample<'_>| fade(sample.time);
+        let (indirect, monitor) = (IndirectTargets::default(), Monitor::default());
+        let fresh = load::count(&mut self.resolver, info, &batch, &indirect, scale, monitor)?;
+        self.sampled.extend(&fresh, &self.resolver.sites);
+
+        let factor = fade(self.now);
+        self.now = now;
+        for cell in &mut self.cells {
+            cell.count = cell.count.scaled(factor);
+        }
+        self.cells.extend(fresh);
+        load::merge_cells(&mut self.cells);
+        self.cells.retain(|cell| cell.count.samples >= FADED);
+
+        Ok(Profile(Arc::new(Contents {
+            info: info.clone(),
+            binaries: self.resolver.binaries.clone(),
+            layouts: self.resolver.layouts.all().to_vec(),
+            sites: self.resolver.sites.clone(),
+            cells: self.cells.clone(),
+            sampled: self.sampled.clone(),
+            edges: Edges::default(),
+            replay: None,
+            surveys: Surveys::default(),
+        })))
+    }
+
+    /// Forgets the samples taken in so far.
+    pub fn reset(&mut self) {
+        self.cells.clear();
+    }
+
+    /// Whether the recorder has closed the file and every sample was taken in.
+    pub fn is_finished(&self) -> bool {
+        self.follower.is_finished()
+    }
+}

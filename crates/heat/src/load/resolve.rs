@@ -1,0 +1,305 @@
+//! Sampled addresses to sites: opens the binaries, analyses each sampled function once, corrects skid.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use fieldheat_debuginfo::{LinkAddr, Module};
+use fieldheat_infer::{Access, AccessKind, Analysis, Cause, TakenBranch, Target};
+use fieldheat_profile::{Branches, Info, ModuleId, ModuleKind, Sample};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::evidence::{Refined, needs_path};
+use crate::binary::Binaries;
+use crate::branches::IndirectTargets;
+use crate::layout::Layouts;
+use crate::site::{Address, Code, Gap, Hit, Site};
+use crate::{Error, Monitor, Stage};
+
+/// Where a sample landed, as the recording gives it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Spot {
+    module: Option<ModuleId>,
+    offset: u64,
+    pub(super) aim: Aim,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Aim {
+    Exact,
+    /// The instruction at fault ran before this one.
+    Skid,
+    /// IBS samples every kind of operation. These weigh nothing, so they are not analysed.
+    NoAccess,
+}
+
+/// The index of each spot's site.
+pub(crate) type Spots = FxHashMap<Spot, u32>;
+
+self_cell::self_cell!(
+    pub(super) struct Function {
+        owner: Arc<Module>,
+        #[not_covariant]
+        dependent: Analysis,
+    }
+);
+
+pub(super) type FunctionId = (ModuleId, LinkAddr);
+
+/// What is known of a spot, in its binary's own terms.
+pub(super) struct Finding {
+    pub(super) code: Code,
+    pub(super) entry: Option<LinkAddr>,
+    pub(super) uncertain: bool,
+    pub(super) registers_at: Option<LinkAddr>,
+    pub(super) access: Result<Access, Gap>,
+}
+
+pub(crate) struct Resolver {
+    pub(crate) binaries: Binaries,
+    pub(crate) layouts: Layouts,
+    pub(crate) sites: Vec<Arc<Site>>,
+    pub(crate) spots: Spots,
+    /// The sites that runtime evidence has added.
+    pub(crate) refined: Refined,
+    /// Analyses that will be asked again: for branch records, or by a later live batch.
+    pub(super) functions: FxHashMap<FunctionId, Function>,
+    live: bool,
+}
+
+/// A live session forgets its analyses once it holds this many.
+const MAX_LIVE_FUNCTIONS: usize = 1024;
+
+impl Spot {
+    #[inline]
+    pub(crate) fn of(sample: &Sample<'_>) -> Spot {
+        Spot {
+            module: sample.code.map(|code| code.module),
+            offset: sample.code.map_or(sample.ip, |code| code.offset),
+            aim: match sample.source {
+                Some(source) if !source.is_memory_op() => Aim::NoAccess,
+                _ if sample.exact => Aim::Exact,
+                _ => Aim::Skid,
+            },
+        }
+    }
+}
+
+impl Resolver {
+    pub(crate) fn new(binaries: Binaries, live: bool) -> Resolver {
+        Resolver {
+            binaries,
+            layouts: Layouts::default(),
+            sites: Vec::new(),
+            spots: Spots::default(),
+            refined: Refined::default(),
+            functions: FxHashMap::default(),
+            live,
+        }
+    }
+
+    /// Gives a site to each of `spots` that has none yet.
+    pub(super) fn resolve(
+        &mut self,
+        info: &Info,
+        spots: impl Iterator<Item = Spot>,
+        indirect: &IndirectTargets,
+        monitor: Monitor<'_>,
+    ) -> Result<(), Error> {
+        let mut spots: Vec<Spot> = spots
+            .filter(|spot| !self.spots.contains_key(spot))
+            .collect();
+        spots.sort_unstable();
+        spots.dedup();
+        self.binaries.extend(&info.modules);
+        self.open(&spots, monitor)?;
+
+        let mut findings: Vec<Finding> = spots.par_iter().map(|&spot| self.locate(spot)).collect();
+        let has_history = info
+            .events
+            .iter()
+            .any(|event| event.branches == Branches::History);
+        self.analyse(&spots, &mut findings, indirect, has_history, monitor)?;
+        for (spot, finding) in spots.into_iter().zip(findings) {
+            let site = self.add_site(finding, spot.module);
+            self.spots.insert(spot, site);
+        }
+        Ok(())
+    }
+
+    fn open(&self, sorted: &[Spot], monitor: Monitor<'_>) -> Result<(), Error> {
+        let weighty = sorted.iter().filter(|spot| spot.aim != Aim::NoAccess);
+        let mut modules: Vec<ModuleId> = weighty.filter_map(|spot| spot.module).collect();
+        modules.dedup();
+        // One at a time: a binary may index itself in parallel while others wait for it.
+        for (done, &module) in modules.iter().enumerate() {
+            monitor.step(Stage::Opening, done as u64, modules.len() as u64)?;
+            self.binaries.get(module).module();
+        }
+        Ok(())
+    }
+
+    /// Finds a spot's link address and function. The access stays a gap until that is analysed.
+    fn locate(&self, spot: Spot) -> Finding {
+        let finding = |address, entry, gap| Finding {
+            code: Code {
+                module: spot.module,
+                address,
+            },
+            entry,
+            uncertain: false,
+            registers_at: None,
+            access: Err(gap),
+        };
+        let unlinked = |gap| finding(Address::Recorded(spot.offset), None, gap);
+        if spot.aim == Aim::NoAccess {
+            return unlinked(Gap::Inference(Cause::NoMemoryAccess));
+        }
+        let Some(binary) = spot.module.map(|id| self.binaries.get(id)) else {
+            return unlinked(Gap::UnknownCode);
+        };
+        let Some(module) = binary.module() else {
+            return unlinked(match binary.recorded.kind {
+                ModuleKind::Jit { .. } => Gap::Jit,
+                ModuleKind::Special => Gap::Inference(Cause::NoDebugInfo),
+                _ => Gap::MissingBinary,
+            });
+        };
+        let Some(at) = binary.link_addr(spot.offset) else {
+            return unlinked(Gap::UnknownCode);
+        };
+        if !module.is_x86_64() {
+            return finding(Address::Linked(at), None, Gap::OtherArchitecture);
+        }
+        let gap = Gap::Inference(Cause::NoDebugInfo);
+        finding(Address::Linked(at), module.function_start(at), gap)
+    }
+
+    fn analyse(
+        &mut self,
+        spots: &[Spot],
+        findings: &mut [Finding],
+        indirect: &IndirectTargets,
+        has_history: bool,
+        monitor: Monitor<'_>,
+    ) -> Result<(), Error> {
+        let mut by_function: FxHashMap<FunctionId, Vec<(Aim, &mut Finding)>> = FxHashMap::default();
+        for (spot, finding) in spots.iter().zip(findings) {
+            if let Some(id) = finding.code.module.zip(finding.entry) {
+                by_function.entry(id).or_default().push((spot.aim, finding));
+            }
+        }
+        if self.live && self.functions.len() > MAX_LIVE_FUNCTIONS {
+            self.functions.clear();
+        }
+        let mut jobs: Vec<_> = by_function.into_iter().collect();
+        // The largest go first, so that no thread is left alone with one at the end.
+        jobs.sort_unstable_by_key(|(id, findings)| (std::cmp::Reverse(findings.len()), *id));
+
+        let (done, total) = (AtomicU64::new(0), jobs.len() as u64);
+        let work = |(id, mut findings): (FunctionId, Vec<(Aim, &mut Finding)>)| {
+            if let Err(cancelled) = monitor.step(
+                Stage::Analysing,
+                done.fetch_add(1, Ordering::Relaxed),
+                total,
+            ) {
+                return Some(Err(cancelled));
+            }
+            let fresh = self.settle(id, &mut findings, indirect)?;
+            let path_may_help = |(aim, finding): &(Aim, &mut Finding)| {
+                *aim == Aim::Skid || finding.access.as_ref().is_ok_and(needs_path)
+            };
+            let keep = self.live || (has_history && findings.iter().any(path_may_help));
+            keep.then_some(Ok((id, fresh)))
+        };
+        let kept: Result<Vec<_>, Error> = jobs.into_iter().par_bridge().filter_map(work).collect();
+        self.functions.extend(kept?);
+        Ok(())
+    }
+
+    /// Fills in the findings of one function. Returns its analysis, if that is new.
+    fn settle(
+        &self,
+        id: FunctionId,
+        findings: &mut [(Aim, &mut Finding)],
+        indirect: &IndirectTargets,
+    ) -> Option<Function> {
+        let mut fill = |function: Result<&Function, Cause>| {
+            for (aim, finding) in findings.iter_mut() {
+                match function {
+                    Ok(function) => finding.examine(function, *aim, &[]),
+                    Err(cause) => finding.access = Err(Gap::Inference(cause)),
+                }
+            }
+        };
+        if let Some(known) = self.functions.get(&id) {
+            fill(Ok(known));
+            return None;
+        }
+        let module = self.binaries.get(id.0).module()?.clone();
+        let targets = indirect.get(&id).map_or(&[][..], Vec::as_slice);
+        let fresh = Function::try_new(module, |module| {
+            fieldheat_infer::analyse(module, id.1, targets)
+        });
+        fill(fresh.as_ref().map_err(|cause| *cause));
+        fresh.ok()
+    }
+
+    /// Adds a site, whose members are types of the binary `types`, and returns its index.
+    pub(super) fn add_site(&mut self, finding: Finding, types: Option<ModuleId>) -> u32 {
+        let target = match &finding.access {
+            Err(gap) => Err(*gap),
+            Ok(access) if access.kind == AccessKind::Prefetch => Err(Gap::Prefetch),
+            Ok(access) => match &access.target {
+                Target::Member(place) => types
+                    .and_then(|id| self.binaries.get(id).module())
+                    .and_then(|module| Hit::new(&mut self.layouts, module, place))
+                    .ok_or(Gap::Inference(Cause::IncompleteType)),
+                Target::Candidates(_) => Err(Gap::Inference(Cause::Ambiguous)),
+                Target::Unattributed(cause) => Err(Gap::Inference(*cause)),
+            },
+        };
+        self.sites.push(Arc::new(Site {
+            code: finding.code,
+            entry: finding.entry,
+            uncertain: finding.uncertain,
+            registers_at: finding.registers_at,
+            access: finding.access.ok(),
+            target,
+            lines: OnceLock::new(),
+        }));
+        self.sites.len() as u32 - 1
+    }
+}
+
+impl Finding {
+    /// Moves from the sampled instruction to the one at fault, and finds what that touches.
+    pub(super) fn examine(&mut self, function: &Function, aim: Aim, history: &[TakenBranch]) {
+        let Address::Linked(sampled) = self.code.address else {
+            return;
+        };
+        function.with_dependent(|_, analysis| {
+            let mut at = sampled;
+            if aim == Aim::Skid {
+                let Some(blame) = analysis.blame(sampled, history) else {
+                    self.access = Err(Gap::Inference(Cause::NoMemoryAccess));
+                    return;
+                };
+                at = blame.at;
+                self.code.address = Address::Linked(at);
+                self.uncertain = blame.uncertain;
+                self.registers_at = (blame.registers_valid && !blame.uncertain).then_some(sampled);
+            }
+            let mut access = analysis.access(at);
+            // A branch taken between the two instructions is no part of the path to the first.
+            let before = match history.first() {
+                Some(last) if at != sampled && last.to == sampled => &history[1..],
+                _ => history,
+            };
+            if !before.is_empty() && access.as_ref().is_ok_and(needs_path) {
+                access = analysis.access_on_path(at, before).or(access);
+            }
+            self.access = access.map_err(Gap::Inference);
+        });
+    }
+}

@@ -1,0 +1,232 @@
+//! A sampled instruction and what it touches: the unit that weight is charged to.
+
+use std::sync::{Arc, OnceLock};
+
+use fieldheat_debuginfo::{LinkAddr, Module, SourceLine};
+use fieldheat_infer::{Access, AccessKind, Cause, Place};
+use fieldheat_profile::ModuleId;
+use smallvec::SmallVec;
+
+use crate::binary::Binaries;
+use crate::layout::{Layout, Layouts, Shape};
+
+pub(crate) struct Site {
+    pub(crate) code: Code,
+    /// The entry of the enclosing function.
+    pub(crate) entry: Option<LinkAddr>,
+    /// Skid correction had to guess.
+    pub(crate) uncertain: bool,
+    /// The access's address can be recomputed from a sample's registers, given this: the link
+    /// address at which such samples land.
+    pub(crate) registers_at: Option<LinkAddr>,
+    pub(crate) access: Option<Access>,
+    pub(crate) target: Result<Hit, Gap>,
+    pub(crate) lines: OnceLock<Vec<SourceLine>>,
+}
+
+/// Where an instruction is, as well as that is known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Code {
+    pub(crate) module: Option<ModuleId>,
+    pub(crate) address: Address,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Address {
+    Linked(LinkAddr),
+    /// As the recording gives it, for want of a binary.
+    Recorded(u64),
+}
+
+/// The members that an access touches.
+pub(crate) struct Hit {
+    /// Within the outermost type.
+    pub(crate) offset: u64,
+    /// Never empty; lowest address first.
+    pub(crate) portions: SmallVec<[Portion; 1]>,
+}
+
+pub(crate) struct Portion {
+    /// Its part of the access's weight. The fractions of a hit add up to 1.
+    pub(crate) fraction: f64,
+    /// From the outermost type inwards; never empty.
+    pub(crate) path: Vec<Step>,
+}
+
+pub(crate) struct Step {
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) field: usize,
+    /// How far into this object the access begins. Unknown where an array index lies between.
+    pub(crate) offset: Option<u64>,
+}
+
+/// Why an access has no member.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Gap {
+    Inference(Cause),
+    MissingBinary,
+    Jit,
+    UnknownCode,
+    OtherArchitecture,
+    Prefetch,
+}
+
+impl Site {
+    pub(crate) fn portions(&self) -> &[Portion] {
+        self.target.as_ref().map_or(&[], |hit| &hit.portions)
+    }
+
+    pub(crate) fn writes(&self) -> bool {
+        let kind = self.access.as_ref().map(|access| access.kind);
+        matches!(kind, Some(AccessKind::Store | AccessKind::Update))
+    }
+
+    /// Innermost inlined frame first.
+    pub(crate) fn lines(&self, binaries: &Binaries) -> &[SourceLine] {
+        self.lines.get_or_init(|| self.code.lines(binaries))
+    }
+}
+
+impl Code {
+    pub(crate) fn linked(self, binaries: &Binaries) -> Option<(&Module, LinkAddr)> {
+        match self.address {
+            Address::Linked(at) => Some((binaries.get(self.module?).module()?, at)),
+            Address::Recorded(_) => None,
+        }
+    }
+
+    pub(crate) fn lines(self, binaries: &Binaries) -> Vec<SourceLine> {
+        let linked = self.linked(binaries);
+        let mut lines = linked.map_or_else(Vec::new, |(module, at)| module.lines_at(at));
+        // Line 0 marks code that the compiler made up; the call that inlined it is the next best.
+        lines.retain(|frame| frame.line != 0);
+        lines
+    }
+
+    pub(crate) fn function(self, binaries: &Binaries) -> Option<String> {
+        let binary = binaries.get(self.module?);
+        match self.address {
+            Address::Linked(at) => Some(binary.module()?.symbol_at(at)?.name),
+            Address::Recorded(address) => binary.jit_symbol(address).map(str::to_owned),
+        }
+    }
+
+    pub(crate) fn hex(self) -> String {
+        let (Address::Linked(LinkAddr(address)) | Address::Recorded(address)) = self.address;
+        format!("{address:#x}")
+    }
+}
+
+impl Hit {
+    /// Restates a place in terms of merged layouts.
+    pub(crate) fn new(layouts: &mut Layouts, module: &Arc<Module>, place: &Place) -> Option<Hit> {
+        let bytes: f64 = place
+            .parts
+            .iter()
+            .map(|part| part.bytes.max(1) as f64)
+            .sum();
+        let mut portions = SmallVec::new();
+        for part in &place.parts {
+            let mut path = Vec::new();
+            let mut rest = part.path.as_slice();
+            while let Some(first) = rest.first() {
+                let layout = layouts.intern(module, first.owner)?;
+                // The longest route that fits passes through every anonymous member on the way.
+                let fields = layout.fields.iter().enumerate().filter(|(_, field)| {
+                    let taken = rest.iter().map(|step| step.member).take(field.route.len());
+                    taken.eq(field.route.iter().copied())
+                });
+                let (field, found) = fields.max_by_key(|(_, field)| field.route.len())?;
+                rest = &rest[found.route.len()..];
+                path.push(Step {
+                    layout: layout.clone(),
+                    field,
+                    offset: None,
+                });
+            }
+            if portions.is_empty() {
+                locate_steps(&mut path, place.offset);
+            }
+            path.first()?;
+            portions.push(Portion {
+                fraction: part.bytes.max(1) as f64 / bytes,
+                path,
+            });
+        }
+        (!portions.is_empty()).then_some(Hit {
+            offset: place.offset,
+            portions,
+        })
+    }
+}
+
+fn locate_steps(path: &mut [Step], outermost_offset: u64) {
+    let is_array =
+        |step: &Step| matches!(step.layout.fields[step.field].shape, Shape::Array { .. });
+    let first_known = path.iter().rposition(is_array).map_or(0, |index| index + 1);
+    let mut offset = outermost_offset;
+    for (index, step) in path.iter_mut().enumerate() {
+        if index > 0 {
+            offset %= step.layout.size.max(1);
+        }
+        step.offset = (index >= first_known).then_some(offset);
+        let Some(inner) = offset.checked_sub(step.layout.fields[step.field].offset) else {
+            step.offset = None;
+            return;
+        };
+        offset = inner;
+    }
+}
+
+impl Portion {
+    /// The innermost member that the user declared, else the outermost of a library type.
+    pub(crate) fn own_step(&self) -> &Step {
+        let own = self.path.iter().rfind(|step| !step.layout.library);
+        own.unwrap_or(&self.path[0])
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.path
+            .iter()
+            .map(|step| step.layout.fields[step.field].name.as_str())
+    }
+}
+
+impl Gap {
+    const OWN: [Gap; 5] = [
+        Gap::MissingBinary,
+        Gap::Jit,
+        Gap::UnknownCode,
+        Gap::OtherArchitecture,
+        Gap::Prefetch,
+    ];
+
+    pub(crate) fn key(self) -> &'static str {
+        match self {
+            Gap::Inference(cause) => cause.key(),
+            Gap::MissingBinary => "missing-binary",
+            Gap::Jit => "jit-code",
+            Gap::UnknownCode => "unknown-code",
+            Gap::OtherArchitecture => "other-architecture",
+            Gap::Prefetch => "prefetch",
+        }
+    }
+
+    fn explanation(self) -> &'static str {
+        match self {
+            Gap::Inference(cause) => cause.explanation(),
+            Gap::MissingBinary => "the binary was not found, or differs from the recorded build",
+            Gap::Jit => "code generated at run time, which has no debug info",
+            Gap::UnknownCode => "code outside every recorded mapping",
+            Gap::OtherArchitecture => "members are inferred only for x86-64 code",
+            Gap::Prefetch => "prefetch instructions, which the program does not wait for",
+        }
+    }
+}
+
+/// What a key of a report's `unattributed` means; empty for an unknown key.
+pub fn explain_cause(key: &str) -> &'static str {
+    let mut gaps = Cause::ALL.into_iter().map(Gap::Inference).chain(Gap::OWN);
+    gaps.find(|gap| gap.key() == key)
+        .map_or("", Gap::explanation)
+}

@@ -1,0 +1,262 @@
+//! Heat by instruction, source line, binary, thread and memory level.
+
+use std::collections::BTreeMap;
+
+use fieldheat_infer as infer;
+use fieldheat_profile::{DataSource, Level};
+use fieldheat_protocol::{AccessKind, DsoRow, InstructionRow, Levels, LineRow, ThreadRow};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::Heat;
+use crate::site::{Portion, Site};
+use crate::zoom::Amount;
+
+#[derive(Default)]
+struct LineHeat {
+    own: Amount,
+    inlined: f64,
+    /// By type id and field.
+    members: BTreeMap<(u32, usize), f64>,
+}
+
+impl Heat {
+    pub fn instructions(&self) -> Vec<InstructionRow> {
+        self.instructions_on(None)
+    }
+
+    pub(super) fn instructions_on(&self, types: Option<&[u32]>) -> Vec<InstructionRow> {
+        let sites = self.hot_sites().filter(|(site, _)| touches(site, types));
+        let sites = merge_sites(sites.collect()).into_par_iter();
+        sites
+            .map(|(site, amount)| self.instruction_row(site, amount))
+            .collect()
+    }
+
+    pub(super) fn instruction_row(&self, site: &Site, amount: Amount) -> InstructionRow {
+        let binaries = &self.contents().binaries;
+        let (hit, first) = (site.target.as_ref().ok(), site.portions().first());
+        let dotted = |portion: &Portion| portion.names().collect::<Vec<_>>().join(".");
+        let source = site.lines(binaries).first();
+        let decodable = site
+            .code
+            .linked(binaries)
+            .filter(|(module, _)| module.is_x86_64());
+        InstructionRow {
+            dso: binaries.name(site.code.module).to_owned(),
+            address: site.code.hex(),
+            function: site.code.function(binaries),
+            share: self.share(amount.weight),
+            weight: amount.weight,
+            samples: amount.whole_samples(),
+            type_name: first.map(|portion| portion.path[0].layout.name.clone()),
+            offset: hit.map(|hit| hit.offset),
+            members: first
+                .iter()
+                .flat_map(|portion| portion.names())
+                .map(str::to_owned)
+                .collect(),
+            also: site.portions().iter().skip(1).map(dotted).collect(),
+            access: site.access.as_ref().map(|access| match access.kind {
+                infer::AccessKind::Load => AccessKind::Load,
+                infer::AccessKind::Store => AccessKind::Store,
+                infer::AccessKind::Update => AccessKind::Update,
+                infer::AccessKind::Prefetch => AccessKind::Prefetch,
+            }),
+            evidence: site
+                .access
+                .as_ref()
+                .map(|access| access.evidence.clone())
+                .filter(|text| !text.is_empty()),
+            cause: site.target.as_ref().err().map(|gap| gap.key().to_owned()),
+            uncertain: site.uncertain,
+            file: source.map(|source| source.file.clone()),
+            line: source.map(|source| source.line),
+            disassembly: decodable.and_then(|(module, at)| infer::disassemble(module, at)),
+        }
+    }
+
+    pub fn lines(&self) -> Vec<LineRow> {
+        self.lines_on(None)
+    }
+
+    pub(super) fn lines_on(&self, types: Option<&[u32]>) -> Vec<LineRow> {
+        let (binaries, layouts) = (&self.contents().binaries, &self.contents().layouts);
+        let sites: Vec<(&Site, Amount)> = self.hot_sites().collect();
+        let stand_in = |(site, _): &(&Site, Amount)| {
+            site.lines(binaries).is_empty().then(|| {
+                let dso = binaries.name(site.code.module).trim_matches(['[', ']']);
+                match site.code.function(binaries) {
+                    Some(function) => format!("[{dso}] {function}"),
+                    None => format!("[{dso}]"),
+                }
+            })
+        };
+        let stand_ins: Vec<Option<String>> = sites.par_iter().map(stand_in).collect();
+
+        let mut heats: FxHashMap<(&str, u32), (LineHeat, bool)> = FxHashMap::default();
+        for ((site, amount), stand_in) in sites.iter().zip(&stand_ins) {
+            let frames = site
+                .lines(binaries)
+                .iter()
+                .map(|frame| (frame.file.as_str(), frame.line));
+            let places: Vec<(&str, u32)> = frames
+                .chain(stand_in.as_deref().map(|name| (name, 0)))
+                .collect();
+            for (depth, place) in places.iter().enumerate() {
+                if places[..depth].contains(place) {
+                    continue;
+                }
+                let (heat, picked) = heats.entry(*place).or_default();
+                *picked |= touches(site, types);
+                match depth {
+                    0 => heat.own += *amount,
+                    _ => heat.inlined += amount.weight,
+                }
+                for portion in site.portions() {
+                    let step = portion.own_step();
+                    *heat
+                        .members
+                        .entry((step.layout.id, step.field))
+                        .or_default() += amount.weight * portion.fraction;
+                }
+            }
+        }
+
+        let row = |((file, line), (heat, _)): ((&str, u32), (LineHeat, bool))| {
+            let mut members: Vec<_> = heat.members.into_iter().collect();
+            members.sort_by(|a, b| b.1.total_cmp(&a.1));
+            let members = members
+                .into_iter()
+                .map(|((id, field), _)| layouts[id as usize].member_name(field));
+            LineRow {
+                file: file.to_owned(),
+                line,
+                share: self.share(heat.own.weight),
+                weight: heat.own.weight,
+                samples: heat.own.whole_samples(),
+                inlined_share: self.share(heat.inlined),
+                members: members.collect(),
+            }
+        };
+        let mut rows: Vec<LineRow> = heats
+            .into_iter()
+            .filter(|(_, (_, picked))| *picked)
+            .map(row)
+            .collect();
+        rows.sort_by(|a, b| {
+            let hotter = b
+                .weight
+                .total_cmp(&a.weight)
+                .then(b.inlined_share.total_cmp(&a.inlined_share));
+            hotter.then_with(|| (&a.file, a.line).cmp(&(&b.file, b.line)))
+        });
+        rows
+    }
+
+    pub fn dsos(&self) -> Vec<DsoRow> {
+        let binaries = &self.contents().binaries;
+        let mut amounts: BTreeMap<(&str, &str), Amount> = BTreeMap::new();
+        for (site, amount) in self.hot_sites() {
+            let module = site.code.module;
+            *amounts
+                .entry((binaries.name(module), binaries.path(module)))
+                .or_default() += amount;
+        }
+        let rows = hottest_first(amounts).map(|((name, path), amount)| DsoRow {
+            name: name.to_owned(),
+            path: path.to_owned(),
+            share: self.share(amount.weight),
+            weight: amount.weight,
+            samples: amount.whole_samples(),
+        });
+        rows.collect()
+    }
+
+    pub fn threads(&self) -> Vec<ThreadRow> {
+        let mut amounts: BTreeMap<u32, Amount> = BTreeMap::new();
+        for cell in self.select(&self.contents().cells) {
+            *amounts.entry(cell.tid).or_default() += self.amount(cell);
+        }
+        let rows = hottest_first(amounts).map(|(tid, amount)| ThreadRow {
+            tid,
+            name: self.contents().thread_name(tid).to_owned(),
+            share: self.share(amount.weight),
+            weight: amount.weight,
+            samples: amount.whole_samples(),
+        });
+        rows.collect()
+    }
+
+    /// Counts every sample in the zoom, whatever the metric.
+    pub fn levels(&self) -> Levels {
+        let mut counts = LevelCounts::default();
+        for cell in self.select(&self.contents().cells) {
+            counts.add(cell.source, cell.count.samples);
+        }
+        counts.rounded()
+    }
+}
+
+fn touches(site: &Site, types: Option<&[u32]>) -> bool {
+    let mut steps = site.portions().iter().flat_map(|portion| &portion.path);
+    types.is_none_or(|types| steps.any(|step| types.contains(&step.layout.id)))
+}
+
+fn hottest_first<K>(amounts: BTreeMap<K, Amount>) -> impl Iterator<Item = (K, Amount)> {
+    let mut amounts: Vec<_> = amounts
+        .into_iter()
+        .filter(|(_, amount)| amount.weight > 0.0)
+        .collect();
+    amounts.sort_by(|a, b| b.1.weight.total_cmp(&a.1.weight));
+    amounts.into_iter()
+}
+
+/// Joins the sites that skid correction has led to one instruction and member. Hottest first.
+pub(super) fn merge_sites(mut sites: Vec<(&Site, Amount)>) -> Vec<(&Site, Amount)> {
+    fn members(site: &Site) -> impl Iterator<Item = (u32, usize)> {
+        let steps = site.portions().iter().flat_map(|portion| &portion.path);
+        steps.map(|step| (step.layout.id, step.field))
+    }
+    let order = |a: &Site, b: &Site| {
+        let gap = |site: &Site| site.target.as_ref().err().map(|gap| gap.key());
+        a.code
+            .cmp(&b.code)
+            .then_with(|| members(a).cmp(members(b)))
+            .then_with(|| gap(a).cmp(&gap(b)))
+    };
+    // The heaviest of a group comes first, and so speaks for it.
+    sites.sort_by(|a, b| order(a.0, b.0).then(b.1.weight.total_cmp(&a.1.weight)));
+    sites.dedup_by(|next, kept| {
+        let same = order(next.0, kept.0).is_eq();
+        if same {
+            kept.1 += next.1;
+        }
+        same
+    });
+    sites.sort_by(|a, b| b.1.weight.total_cmp(&a.1.weight));
+    sites
+}
+
+#[derive(Default)]
+pub(super) struct LevelCounts([f64; Level::ALL.len()]);
+
+impl LevelCounts {
+    pub(super) fn add(&mut self, source: DataSource, samples: f64) {
+        self.0[source.level() as usize] += samples;
+    }
+
+    pub(super) fn rounded(&self) -> Levels {
+        let count = |level: Level| self.0[level as usize].round() as u64;
+        Levels {
+            l1: count(Level::L1),
+            lfb: count(Level::Lfb),
+            l2: count(Level::L2),
+            l3: count(Level::L3),
+            ram: count(Level::Ram),
+            remote_cache: count(Level::RemoteCache),
+            remote_ram: count(Level::RemoteRam),
+            unknown: count(Level::Unknown),
+        }
+    }
+}

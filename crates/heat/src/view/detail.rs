@@ -1,0 +1,152 @@
+//! All that is known of one member, and where its objects lie within a cache line.
+
+use fieldheat_profile::EventKind;
+use fieldheat_protocol::{CACHE_LINE, MemberDetail, Placement};
+
+use super::code::{LevelCounts, merge_sites};
+use crate::Heat;
+use crate::layout::Layout;
+use crate::load::Count;
+use crate::site::{Portion, Site};
+use crate::zoom::{Amount, percent};
+
+#[derive(Default)]
+struct Figures {
+    all: Count,
+    stores: f64,
+    levels: LevelCounts,
+    missed_events: f64,
+    tlb_misses: f64,
+    hitm: f64,
+}
+
+impl Heat {
+    /// `index` counts the members of the type's row.
+    pub fn member(&self, type_id: u32, index: usize, max_sites: usize) -> Option<MemberDetail> {
+        let contents = self.contents();
+        let layout = contents.layouts.get(type_id as usize)?;
+        let shown = self.shown_fields(layout);
+        let wanted = *shown.get(index)?;
+        let on_member = |portion: &&Portion| {
+            portion
+                .path
+                .iter()
+                .any(|step| (step.layout.id, step.field) == (type_id, wanted))
+        };
+
+        let mut figures = Figures::default();
+        let mut hot: Vec<(&Site, Amount)> = Vec::new();
+        for (index, site) in contents.sites.iter().enumerate() {
+            let fraction: f64 = site
+                .portions()
+                .iter()
+                .filter(on_member)
+                .map(|portion| portion.fraction)
+                .sum();
+            if fraction == 0.0 {
+                continue;
+            }
+            let mut amount = Amount::default();
+            for cell in self.select(contents.cells_of(index as u32)) {
+                let (source, count) = (cell.source, cell.count.scaled(fraction));
+                amount += self.amount(cell).scaled(fraction);
+                figures.all += count;
+                figures.levels.add(source, count.samples);
+                let only_if = |condition: bool, value: f64| if condition { value } else { 0.0 };
+                figures.stores += only_if(source.is_store() || site.writes(), count.samples);
+                figures.missed_events += only_if(source.missed_l1(), count.events);
+                figures.tlb_misses += only_if(source.missed_tlb(), count.samples);
+                figures.hitm += only_if(source.hitm().is_some(), count.samples);
+            }
+            if amount.weight > 0.0 {
+                hot.push((site, amount));
+            }
+        }
+
+        let start = self.placement(type_id).start;
+        let field = &layout.fields[wanted];
+        let lines = field.lines(start);
+        let neighbours = shown.iter().enumerate().filter(|&(_, &other)| {
+            let other_lines = layout.fields[other].lines(start);
+            other != wanted && other_lines.start < lines.end && lines.start < other_lines.end
+        });
+        let measured = self.measure.kind == EventKind::Memory;
+        let has_rate = self.measure.sees_every_access() && figures.all.events > 0.0;
+        let whole = |count: f64| count.round() as u64;
+        let sites = merge_sites(hot).into_iter().take(max_sites);
+        Some(MemberDetail {
+            loads: whole(figures.all.samples - figures.stores),
+            stores: whole(figures.stores),
+            levels: self.measure.has_levels().then(|| figures.levels.rounded()),
+            mean_latency: figures.all.mean_latency().filter(|_| measured),
+            tlb_misses: measured.then(|| whole(figures.tlb_misses)),
+            hitm: measured.then(|| whole(figures.hitm)),
+            miss_rate: has_rate.then(|| percent(figures.missed_events, figures.all.events)),
+            cache_line: lines.start,
+            straddles: field.straddles(start),
+            neighbours: neighbours.map(|(index, _)| index as u32).collect(),
+            sites: sites
+                .map(|(site, amount)| self.instruction_row(site, amount))
+                .collect(),
+        })
+    }
+
+    pub fn placement(&self, type_id: u32) -> Placement {
+        let starts = self.sampled_starts(type_id);
+        let layout = self.contents().layouts.get(type_id as usize);
+        Placement {
+            start: match starts[..] {
+                [only] => only,
+                _ => 0,
+            },
+            note: layout.and_then(|layout| alignment_note(layout, &starts)),
+            starts,
+        }
+    }
+
+    /// How far into a cache line the sampled objects of a type start.
+    pub(crate) fn sampled_starts(&self, type_id: u32) -> Vec<u64> {
+        let contents = self.contents();
+        let mut starts = 0u64;
+        for (index, site) in contents.sites.iter().enumerate() {
+            let mut steps = site.portions().iter().flat_map(|portion| &portion.path);
+            let Some(offset) = steps
+                .find(|step| step.layout.id == type_id)
+                .and_then(|step| step.offset)
+            else {
+                continue;
+            };
+            let cells = self.select(contents.cells_of(index as u32));
+            let recorded = cells
+                .map(|cell| cell.count.line_offsets)
+                .reduce(|a, b| a | b);
+            if let Some(recorded) = recorded {
+                let line_offsets = recorded | self.recomputed_line_offsets(index as u32);
+                starts |= line_offsets.rotate_right((offset % CACHE_LINE) as u32);
+            }
+        }
+        (0..CACHE_LINE)
+            .filter(|start| starts >> start & 1 == 1)
+            .collect()
+    }
+}
+
+fn alignment_note(layout: &Layout, starts: &[u64]) -> Option<String> {
+    match starts {
+        [0] => None,
+        [] if layout.align >= CACHE_LINE || layout.size <= layout.align => None,
+        [] => Some(format!(
+            "Objects need not be line-aligned (the type's alignment is {}), and no sampled address \
+             shows where they start. Lines are counted from the start of the object.",
+            layout.align
+        )),
+        [only] => Some(format!(
+            "Objects are not line-aligned: sampled addresses show them starting {only} bytes into a line."
+        )),
+        several => Some(format!(
+            "Objects are not line-aligned: sampled addresses show them starting at {} different offsets \
+             in a line. Lines are counted from the start of the object.",
+            several.len()
+        )),
+    }
+}

@@ -1,0 +1,177 @@
+//! What a report says about itself, and its warnings.
+
+use std::collections::BTreeMap;
+
+use fieldheat_debuginfo::OpenError;
+use fieldheat_profile::ModuleId;
+use fieldheat_protocol::{FORMAT_VERSION, Metric, Summary};
+
+use crate::binary::Binary;
+use crate::zoom::percent;
+use crate::{Heat, measure};
+
+/// Binaries that get a warning each. A system-wide recording from elsewhere lacks dozens.
+const PROBLEMS_NAMED: usize = 5;
+
+/// Every program loads system libraries without debug info; below this share that is not news.
+const NOTABLE_LIBRARY_SHARE: f64 = 5.0;
+
+/// A binary whose samples cannot be given members.
+#[derive(Debug, Clone, PartialEq)]
+pub struct BinaryProblem {
+    pub kind: ProblemKind,
+    /// Its recorded path.
+    pub dso: String,
+    pub share: f64,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ProblemKind {
+    Missing,
+    Rebuilt,
+    Unreadable,
+    NoDebugInfo,
+}
+
+impl Heat {
+    pub fn summary(&self) -> Summary {
+        let info = &self.contents().info;
+        let measure = &self.measure;
+        let counts_misses = matches!(
+            measure.metric,
+            Metric::Misses | Metric::LlcMisses | Metric::TlbMisses
+        );
+        let has_rate = counts_misses && measure.sees_every_access() && self.accesses > 0.0;
+        Summary {
+            format_version: FORMAT_VERSION,
+            source: measure.source(),
+            metric: measure.metric,
+            samples: info.samples,
+            warnings: self.warnings(),
+            label: measure.label(),
+            method: measure.method(info),
+            unit: measure.unit().to_owned(),
+            total: self.total.weight,
+            zoom_samples: self.total.whole_samples(),
+            zoom_share: percent(self.total.weight, self.unzoomed_weight),
+            zoom: self.query.zoom.clone(),
+            miss_rate: has_rate.then(|| percent(self.total.weight, self.accesses)),
+            metrics: measure::available(info),
+            events: measure.events(info),
+            command: info.command.clone(),
+            cpu: info.cpu.clone(),
+        }
+    }
+
+    /// Hottest first.
+    pub fn binary_problems(&self) -> Vec<BinaryProblem> {
+        let shares = self.binary_shares().into_iter();
+        shares
+            .filter_map(|(binary, share)| problem(binary, share))
+            .collect()
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let contents = self.contents();
+        let mut warnings = contents.info.warnings.clone();
+        let problems = self.binary_problems();
+        let (named, rest) = problems.split_at(problems.len().min(PROBLEMS_NAMED));
+        warnings.extend(named.iter().map(|problem| problem.message.clone()));
+        if !rest.is_empty() {
+            let share: f64 = rest.iter().map(|problem| problem.share).sum();
+            warnings.push(format!(
+                "other binaries that are missing or have no debug info: {}, with {share:.1}% together; \
+                 --by dso lists them",
+                rest.len()
+            ));
+        }
+
+        let mut foreign = contents
+            .info
+            .architecture
+            .clone()
+            .filter(|name| !matches!(name.as_str(), "x86_64" | "amd64"));
+        for (binary, _) in self.binary_shares() {
+            if let Some(Ok(module)) = binary.if_open() {
+                warnings.extend(module.warnings());
+                if !module.is_x86_64() {
+                    foreign.get_or_insert_with(|| binary.recorded.name().to_owned());
+                }
+            }
+        }
+        warnings.extend(foreign.map(|name| {
+            format!(
+                "{name} code is not supported: members are inferred only for x86-64. Heat by line, \
+                 instruction, DSO and thread still works"
+            )
+        }));
+        // A live profile is empty until its first samples arrive.
+        if self.total.weight == 0.0 && contents.replay.is_some() {
+            warnings.push(self.why_empty());
+        }
+        warnings
+    }
+
+    fn why_empty(&self) -> String {
+        let label = self.measure.label();
+        if self.contents().cells.is_empty() {
+            "the recording holds no samples; let the program run for longer".to_owned()
+        } else if self.unzoomed_weight > 0.0 {
+            format!("this zoom holds no {label}")
+        } else {
+            format!("the recording holds no {label}; choose another --metric, such as accesses")
+        }
+    }
+
+    /// The binaries with weight, hottest first.
+    fn binary_shares(&self) -> Vec<(&Binary, f64)> {
+        let mut weights: BTreeMap<ModuleId, f64> = BTreeMap::new();
+        for (site, amount) in self.hot_sites() {
+            if let Some(module) = site.code.module {
+                *weights.entry(module).or_default() += amount.weight;
+            }
+        }
+        let binaries = &self.contents().binaries;
+        let shares = weights
+            .into_iter()
+            .map(|(id, weight)| (&**binaries.get(id), self.share(weight)));
+        let mut shares: Vec<_> = shares.collect();
+        shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+        shares
+    }
+}
+
+fn problem(binary: &Binary, share: f64) -> Option<BinaryProblem> {
+    let (name, path) = (binary.recorded.name(), &binary.recorded.path);
+    let (kind, message) = match binary.if_open()? {
+        Err(error @ OpenError::Missing { .. }) => (ProblemKind::Missing, error.to_string()),
+        Err(error @ OpenError::BuildIdMismatch { .. }) => (ProblemKind::Rebuilt, error.to_string()),
+        Err(error @ OpenError::Unreadable { .. }) => (ProblemKind::Unreadable, error.to_string()),
+        Ok(module) if module.has_debug_info() => return None,
+        Ok(_)
+            if name.contains(".so")
+                && (path.starts_with("/usr/lib") || path.starts_with("/lib")) =>
+        {
+            if share < NOTABLE_LIBRARY_SHARE {
+                return None;
+            }
+            let message =
+                format!("{name} has no debug info; install its debug symbols to see its members");
+            (ProblemKind::NoDebugInfo, message)
+        }
+        Ok(_) => (
+            ProblemKind::NoDebugInfo,
+            format!(
+                "{name} has no debug info, so its members are unknown; build it with -g (Rust: \
+                 `debug = 2` in the Cargo profile) and record again"
+            ),
+        ),
+    };
+    Some(BinaryProblem {
+        kind,
+        dso: path.clone(),
+        share,
+        message,
+    })
+}

@@ -1,0 +1,201 @@
+//! A profile weighed by one metric under one zoom. Building it is one pass over the cells.
+
+use std::collections::BTreeSet;
+use std::ops::AddAssign;
+
+use fieldheat_profile::ModuleId;
+use fieldheat_protocol::{Metric, Zoom};
+
+use crate::load::Cell;
+use crate::measure::Measure;
+use crate::profile::Contents;
+use crate::site::Site;
+use crate::{Error, Profile};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Query {
+    /// Defaults to the one that suits the recording.
+    pub metric: Option<Metric>,
+    pub event: Option<String>,
+    pub zoom: Zoom,
+}
+
+/// The views of a profile, each computed when it is asked for.
+pub struct Heat {
+    profile: Profile,
+    pub(crate) query: Query,
+    pub(crate) measure: Measure,
+    modules: Option<BTreeSet<Option<ModuleId>>>,
+    threads: Option<BTreeSet<u32>>,
+    /// The sites with weight, in order.
+    hot: Vec<(u32, Amount)>,
+    pub(crate) total: Amount,
+    pub(crate) unzoomed_weight: f64,
+    /// The memory accesses that the zoom's samples stand for, hits included.
+    pub(crate) accesses: f64,
+}
+
+/// A weight, and the samples it rests on.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Amount {
+    pub(crate) weight: f64,
+    pub(crate) samples: f64,
+}
+
+impl Profile {
+    pub fn heat(&self, query: &Query) -> Result<Heat, Error> {
+        let contents = &*self.0;
+        let Zoom { dso, thread } = &query.zoom;
+        let mut heat = Heat {
+            profile: self.clone(),
+            query: query.clone(),
+            measure: Measure::choose(&contents.info, query.metric, query.event.as_deref())?,
+            modules: dso
+                .as_deref()
+                .map(|name| modules_named(contents, name))
+                .transpose()?,
+            threads: thread
+                .as_deref()
+                .map(|name| threads_named(contents, name))
+                .transpose()?,
+            hot: Vec::new(),
+            total: Amount::default(),
+            unzoomed_weight: 0.0,
+            accesses: 0.0,
+        };
+        for cells in contents.cells.chunk_by(|a, b| a.site == b.site) {
+            let site = cells[0].site;
+            let in_dso = heat.has_module(contents.site(site).code.module);
+            let mut amount = Amount::default();
+            for cell in cells.iter().filter(|cell| heat.measure.selects(cell.event)) {
+                let weighed = heat.amount(cell);
+                heat.unzoomed_weight += weighed.weight;
+                if in_dso && heat.has_thread(cell.tid) {
+                    amount += weighed;
+                    if cell.source.is_memory_op() {
+                        heat.accesses += cell.count.events;
+                    }
+                }
+            }
+            if amount.weight > 0.0 {
+                heat.total += amount;
+                heat.hot.push((site, amount));
+            }
+        }
+        Ok(heat)
+    }
+}
+
+impl Heat {
+    pub(crate) fn contents(&self) -> &Contents {
+        &self.profile.0
+    }
+
+    pub(crate) fn has_module(&self, module: Option<ModuleId>) -> bool {
+        self.modules
+            .as_ref()
+            .is_none_or(|modules| modules.contains(&module))
+    }
+
+    pub(crate) fn has_thread(&self, tid: u32) -> bool {
+        self.threads
+            .as_ref()
+            .is_none_or(|threads| threads.contains(&tid))
+    }
+
+    /// Those of `cells` that are in the zoom and of a selected event, whatever they weigh.
+    pub(crate) fn select<'a>(&'a self, cells: &'a [Cell]) -> impl Iterator<Item = &'a Cell> {
+        cells.iter().filter(|cell| {
+            self.measure.selects(cell.event)
+                && self.has_thread(cell.tid)
+                && (self.modules.is_none()
+                    || self.has_module(self.contents().site(cell.site).code.module))
+        })
+    }
+
+    pub(crate) fn amount(&self, cell: &Cell) -> Amount {
+        let weight = self.measure.weight(cell);
+        Amount {
+            weight,
+            samples: if weight > 0.0 {
+                cell.count.samples
+            } else {
+                0.0
+            },
+        }
+    }
+
+    pub(crate) fn hot_sites(&self) -> impl Iterator<Item = (&Site, Amount)> {
+        self.hot
+            .iter()
+            .map(|&(site, amount)| (self.contents().site(site), amount))
+    }
+
+    pub(crate) fn share(&self, weight: f64) -> f64 {
+        percent(weight, self.total.weight)
+    }
+}
+
+pub(crate) fn percent(part: f64, whole: f64) -> f64 {
+    if whole > 0.0 {
+        (100.0 * part / whole).min(100.0)
+    } else {
+        0.0
+    }
+}
+
+impl Amount {
+    pub(crate) fn scaled(self, factor: f64) -> Amount {
+        Amount {
+            weight: self.weight * factor,
+            samples: self.samples * factor,
+        }
+    }
+
+    /// At least one wherever there is weight, however faded or split it is.
+    pub(crate) fn whole_samples(self) -> u64 {
+        (self.samples.round() as u64).max(u64::from(self.weight > 0.0))
+    }
+}
+
+impl AddAssign for Amount {
+    fn add_assign(&mut self, other: Amount) {
+        self.weight += other.weight;
+        self.samples += other.samples;
+    }
+}
+
+fn modules_named(contents: &Contents, name: &str) -> Result<BTreeSet<Option<ModuleId>>, Error> {
+    let (sampled, binaries) = (contents.sampled.modules.iter().copied(), &contents.binaries);
+    let matches = |&id: &Option<ModuleId>| binaries.name(id) == name || binaries.path(id) == name;
+    let found: BTreeSet<_> = sampled.clone().filter(matches).collect();
+    if found.is_empty() {
+        let known: BTreeSet<&str> = sampled.map(|id| binaries.name(id)).collect();
+        return Err(Error::NoSuchDso {
+            name: name.to_owned(),
+            known: known.into_iter().map(str::to_owned).collect(),
+        });
+    }
+    Ok(found)
+}
+
+/// The thread with that id, else every thread with that name.
+fn threads_named(contents: &Contents, name: &str) -> Result<BTreeSet<u32>, Error> {
+    let sampled = &contents.sampled.threads;
+    if let Some(tid) = name.parse().ok().filter(|tid| sampled.contains(tid)) {
+        return Ok(BTreeSet::from([tid]));
+    }
+    let found: BTreeSet<u32> = sampled
+        .iter()
+        .copied()
+        .filter(|&tid| contents.thread_name(tid) == name)
+        .collect();
+    if found.is_empty() {
+        let describe = |&tid: &u32| format!("{} ({tid})", contents.thread_name(tid));
+        return Err(Error::NoSuchThread {
+            name: name.to_owned(),
+            known: sampled.iter().map(describe).collect(),
+        });
+    }
+    Ok(found)
+}

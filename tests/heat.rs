@@ -1,0 +1,14 @@
+//! From samples to numbers. Unless a test says otherwise, its profile is synthetic: made-up samples
+//! on the real instructions of a compiled program.
+
+mod advice;
+mod branches;
+mod diff;
+mod evidence;
+mod fixture;
+mod live;
+mod members;
+mod metrics;
+mod recordings;
+mod sharing;
+mod zoom;

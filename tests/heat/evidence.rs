@@ -1,0 +1,84 @@
+//! Data addresses settle what the code alone leaves open.
+
+use fieldheat_profile::synthetic::SyntheticEvent;
+use fieldheat_profile::{DataSource, Level, Register};
+
+use super::fixture::*;
+
+const BIAS: u64 = 0x5555_0000_0000;
+
+const SOURCE: &str = r#"
+struct stats { long hits, errors; };
+struct stats table[100];
+struct slot { long key, value; } __attribute__((aligned(16)));
+long peek(long *counter) { return *counter; }
+long either(struct slot *s, int first) { return *(first ? &s->key : &s->value); }
+"#;
+
+#[test]
+fn an_address_inside_a_global_names_the_member() {
+    let Some(sandbox) = sandbox() else { return };
+    let program = Program::library(&sandbox, "stats.c", SOURCE, BIAS);
+    let peek = |address| {
+        load(
+            1,
+            program.access("peek"),
+            address,
+            DataSource::load(Level::Ram),
+        )
+    };
+    let table = program.symbol("table");
+    let mut script = Script::new(&sandbox, "data", MEMORY, &[&program]);
+    script
+        .repeat(3, peek(table))
+        .repeat(2, peek(table + 16 * 99));
+    script
+        .repeat(3, peek(table + 16 * 7 + 8))
+        .repeat(2, peek(HEAP));
+    let heat = script.heat();
+
+    assert_eq!(
+        shares(&heat),
+        ["stats.hits 50", "stats.errors 30", "scalar 20"]
+    );
+    let rows = heat.instructions();
+    assert_eq!(rows.len(), 3);
+    assert_eq!(
+        rows[0].evidence.as_deref(),
+        Some("the sampled address lies in the global table")
+    );
+}
+
+#[test]
+fn the_timer_s_registers_give_the_address() {
+    let Some(sandbox) = sandbox() else { return };
+    let program = Program::library(&sandbox, "stats.c", SOURCE, BIAS);
+    let mut sample = at(1, program.after_access("peek"));
+    sample.registers[Register::Rdi as usize] = program.symbol("table") + 8;
+    let mut script = Script::new(&sandbox, "data", &[SyntheticEvent::Timer], &[&program]);
+    script.repeat(1, sample);
+    assert_eq!(shares(&script.heat()), ["stats.errors 100"]);
+}
+
+#[test]
+fn alignment_picks_among_candidates() {
+    let Some(sandbox) = sandbox() else { return };
+    let program = Program::library(&sandbox, "stats.c", SOURCE, BIAS);
+    let either = |address| {
+        load(
+            1,
+            program.access("either"),
+            address,
+            DataSource::load(Level::Ram),
+        )
+    };
+    let mut script = Script::new(&sandbox, "data", MEMORY, &[&program]);
+    script
+        .repeat(6, either(HEAP + 32))
+        .repeat(3, either(HEAP + 40))
+        .repeat(1, either(0));
+    assert_eq!(
+        shares(&script.heat()),
+        ["slot.key 60", "slot.value 30", "ambiguous 10"]
+    );
+}

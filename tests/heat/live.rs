@@ -1,0 +1,62 @@
+//! Snapshots of a recording that is still growing.
+
+use fieldheat_heat::{Live, Query, Search};
+use fieldheat_protocol::Zoom;
+
+use super::fixture::*;
+
+const SOURCE: &str = "struct job { long parse, render; };
+long parse(struct job *j) { return j->parse; }
+long render(struct job *j) { return j->render; }";
+
+#[test]
+fn a_new_phase_takes_over_within_three_seconds_and_reset_forgets() {
+    let Some(sandbox) = sandbox() else { return };
+    let program = Program::library(&sandbox, "job.c", SOURCE, 0x5555_0000_0000);
+    let mut script = Script::new(&sandbox, "data", MEMORY, &[&program]);
+    script.writer.flush().unwrap();
+    let mut live = Live::open(&script.path, &Search::default()).unwrap();
+    let mut run = |live: &mut Live, function, milliseconds| {
+        for _ in 0..milliseconds {
+            script
+                .repeat(1, miss(program.access(function)))
+                .wait(900_000);
+        }
+        script.writer.flush().unwrap();
+        live.advance().unwrap()
+    };
+    let shown =
+        |profile: &fieldheat_heat::Profile| shares(&profile.heat(&Query::default()).unwrap());
+
+    assert!(shown(&run(&mut live, "parse", 0)).is_empty());
+    let first = run(&mut live, "parse", 20_000);
+    assert_eq!(
+        shown(&run(&mut live, "render", 700)),
+        ["job.parse 50", "job.render 50"]
+    );
+    assert_eq!(
+        shown(&run(&mut live, "render", 2300)),
+        ["job.parse 5", "job.render 95"]
+    );
+    assert_eq!(shown(&run(&mut live, "render", 10_000)), ["job.render 100"]);
+    assert_eq!(shown(&first), ["job.parse 100"]);
+
+    live.reset();
+    let zoom = Zoom {
+        dso: Some("job".to_owned()),
+        thread: Some("main".to_owned()),
+    };
+    let emptied = run(&mut live, "parse", 0)
+        .heat(&Query {
+            zoom,
+            ..Query::default()
+        })
+        .unwrap();
+    assert!(shares(&emptied).is_empty());
+    assert_eq!(shown(&run(&mut live, "parse", 1)), ["job.parse 100"]);
+
+    assert!(!live.is_finished());
+    script.writer.finish().unwrap();
+    live.advance().unwrap();
+    assert!(live.is_finished());
+}

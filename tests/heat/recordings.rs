@@ -1,0 +1,93 @@
+//! Real recordings from other machines, against the figures that perf gives for them.
+
+use fieldheat_heat::Query;
+use serde_json::Value;
+
+use super::fixture::open;
+use super::sharing::{hitm_counts, perf_c2c};
+use crate::support::{Sandbox, have, shared, word};
+
+#[test]
+fn every_recording_gives_its_expected_figures() {
+    let Some(folder) = shared("recordings") else {
+        return;
+    };
+    let expected: Value =
+        serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
+    let sandbox = Sandbox::new();
+    for (name, expected) in expected.as_object().unwrap() {
+        let report = |view| sandbox.json(&["report", word(&folder.join(name)), "--by", view]);
+        let members = report("member");
+        assert_eq!(members["samples"], expected["samples"], "{name}");
+        let unattributed = members["unattributed"].as_object().unwrap().values();
+        let sum: f64 = unattributed.map(|share| share.as_f64().unwrap()).sum();
+        assert!((sum - 100.0).abs() < 1e-6, "{name}: {sum}");
+        assert_eq!(
+            members["metric"] == "misses",
+            expected.get("levels").is_some(),
+            "{name}"
+        );
+
+        if let Some(levels) = expected.get("levels") {
+            for (level, count) in report("level")["levels"].as_object().unwrap() {
+                assert_eq!(
+                    count,
+                    levels.get(level).unwrap_or(&0.into()),
+                    "{name}: {level}"
+                );
+            }
+        }
+        if let Some(branches) = expected.get("branches") {
+            let found = report("branch");
+            for (key, count) in branches.as_object().unwrap() {
+                assert_eq!(&found["branches"][key], count, "{name}: {key}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_ibs_recording_has_the_contended_lines_of_perf_c2c() {
+    let Some(file) = shared("recordings/ibs-zen4-c2c-ring.data") else {
+        return;
+    };
+    let heat = open(&file).heat(&Query::default()).unwrap();
+    let hitm: Vec<u64> = heat
+        .contention()
+        .cachelines
+        .iter()
+        .map(|line| line.hitm)
+        .collect();
+    assert_eq!(hitm, [2, 1]);
+    if have(&["perf"]) {
+        assert_eq!(hitm_counts(&heat), perf_c2c(&Sandbox::new(), word(&file)));
+    }
+}
+
+#[test]
+fn a_latency_threshold_leaves_no_miss_rate() {
+    let Some(file) = shared("recordings/pebs-skx-ldlat64-weightstruct.data") else {
+        return;
+    };
+    let summary = open(&file).heat(&Query::default()).unwrap().summary();
+    assert_eq!((summary.zoom_samples, summary.miss_rate), (5, None));
+    assert!(summary.method.contains("64 cycles"), "{}", summary.method);
+}
+
+#[test]
+fn another_architecture_is_named_as_unsupported() {
+    let Some(file) = shared("recordings/zstd-arm64-6.5.data") else {
+        return;
+    };
+    let warnings = open(&file)
+        .heat(&Query::default())
+        .unwrap()
+        .summary()
+        .warnings;
+    assert!(
+        warnings
+            .iter()
+            .any(|warning| warning.starts_with("aarch64 code is not supported")),
+        "{warnings:?}"
+    );
+}
