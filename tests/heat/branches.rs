@@ -148,6 +148,7 @@ fn branches_are_classified_by_their_record_else_by_their_instruction() {
     };
     let unmapped = [
         elsewhere(0x9000_1010, 0x9000_0ff0, Some(BranchType::Conditional)),
+        elsewhere(0x9000_1018, 0x9000_1020, Some(BranchType::Conditional)),
         elsewhere(0x9000_1020, 0xa000_0000, None),
     ];
     let branches = heat(
@@ -167,15 +168,21 @@ fn branches_are_classified_by_their_record_else_by_their_instruction() {
         kinds,
         [
             ("call", 6),
-            ("conditional", 3),
+            ("conditional", 4),
             ("indirect", 4),
             ("return", 6),
             ("unknown", 1)
         ]
     );
+    // Newest first: the return, then the range check, whose direction is the compiler's choice.
+    let forward = if refused[1].to > refused[1].from {
+        2
+    } else {
+        0
+    };
     assert_eq!(
         (branches.forward_conditional, branches.backward_conditional),
-        (2, 1)
+        (forward + 1, 3 - forward)
     );
     assert_eq!(
         (
@@ -184,7 +191,7 @@ fn branches_are_classified_by_their_record_else_by_their_instruction() {
             branches.cross_4k,
             branches.cross_2m
         ),
-        (20, 2, 2, 1)
+        (21, 3, 2, 1)
     );
     let switch = branches
         .sites
@@ -192,8 +199,8 @@ fn branches_are_classified_by_their_record_else_by_their_instruction() {
         .find(|site| site.kind == "indirect")
         .unwrap();
     assert_eq!(
-        (switch.function.as_deref(), switch.line, switch.share),
-        (Some("extent"), Some(14), 20.0)
+        (switch.function.as_deref(), switch.line, switch.entries),
+        (Some("extent"), Some(14), 4)
     );
 
     let none = heat(&sandbox, &program, &[(1, ip, &[])])

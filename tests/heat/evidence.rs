@@ -12,7 +12,7 @@ struct stats { long hits, errors; };
 struct stats table[100];
 struct slot { long key, value; } __attribute__((aligned(16)));
 long peek(long *counter) { return *counter; }
-long either(struct slot *s, int first) { return *(first ? &s->key : &s->value); }
+long either(struct slot *s, int second) { return ((long *)s)[second & 1]; }
 "#;
 
 #[test]

@@ -9,6 +9,8 @@ use fieldheat_profile::{self as profile, JitSymbols, ModuleId, ModuleKind};
 /// The name of code that lies in no recorded mapping.
 pub(crate) const UNKNOWN: &str = "[unknown]";
 
+const PAGE_SIZE: u64 = 4096;
+
 #[derive(Clone)]
 pub(crate) struct Binaries {
     all: Vec<Arc<Binary>>,
@@ -23,6 +25,8 @@ pub(crate) struct Binary {
     map_folders: Arc<[PathBuf]>,
     opened: OnceLock<Result<Arc<Module>, OpenError>>,
     kernel_anchor: OnceLock<Option<LinkAddr>>,
+    /// An offset at which a sample landed, and which is therefore code.
+    sampled_offset: OnceLock<u64>,
     jit: OnceLock<Option<JitSymbols>>,
 }
 
@@ -45,6 +49,7 @@ impl Binaries {
                 map_folders: self.map_folders.clone(),
                 opened: OnceLock::new(),
                 kernel_anchor: OnceLock::new(),
+                sampled_offset: OnceLock::new(),
                 jit: OnceLock::new(),
             }));
         }
@@ -77,6 +82,25 @@ impl Binary {
             Module::open(Path::new(&self.recorded.path), build_id, &self.search).map(Arc::new)
         };
         self.opened.get_or_init(open).as_ref().ok()
+    }
+
+    pub(crate) fn open_for_sample(&self, offset: u64) {
+        self.sampled_offset.get_or_init(|| offset);
+        self.module();
+    }
+
+    /// Runtime minus link address, given that the middle of a code mapping is `offset` at `runtime`.
+    /// Only for a binary with samples.
+    pub(crate) fn load_bias(&self, runtime: u64, offset: u64) -> Option<u64> {
+        // In a mapping of a page or two, the middle may be padding or a neighbouring segment.
+        let sampled = *self.sampled_offset.get()?;
+        let code = if sampled.abs_diff(offset) <= PAGE_SIZE {
+            sampled
+        } else {
+            offset
+        };
+        let runtime = runtime.wrapping_add(code.wrapping_sub(offset));
+        Some(runtime.wrapping_sub(self.link_addr(code)?.0))
     }
 
     pub(crate) fn if_open(&self) -> Option<&Result<Arc<Module>, OpenError>> {

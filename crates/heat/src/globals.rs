@@ -36,8 +36,8 @@ impl<'a> Globals<'a> {
     ) -> Option<InGlobal<'_>> {
         let (runtime, location) = image?;
         let binary = self.binaries.get(location.module);
-        let module = binary.if_open()?.as_ref().ok()?;
-        let load_bias = runtime.wrapping_sub(binary.link_addr(location.offset)?.0);
+        let load_bias = binary.load_bias(runtime, location.offset)?;
+        let module = binary.module()?;
         let at = LinkAddr(address.wrapping_sub(load_bias));
 
         let below = self

@@ -129,12 +129,13 @@ impl Resolver {
 
     fn open(&self, sorted: &[Spot], monitor: Monitor<'_>) -> Result<(), Error> {
         let weighty = sorted.iter().filter(|spot| spot.aim != Aim::NoAccess);
-        let mut modules: Vec<ModuleId> = weighty.filter_map(|spot| spot.module).collect();
-        modules.dedup();
-        // One at a time: a binary may index itself in parallel while others wait for it.
-        for (done, &module) in modules.iter().enumerate() {
-            monitor.step(Stage::Opening, done as u64, modules.len() as u64)?;
-            self.binaries.get(module).module();
+        let mut firsts: Vec<(ModuleId, u64)> = weighty
+            .filter_map(|spot| Some((spot.module?, spot.offset)))
+            .collect();
+        firsts.dedup_by_key(|&mut (module, _)| module);
+        for (done, &(module, offset)) in firsts.iter().enumerate() {
+            monitor.step(Stage::Opening, done as u64, firsts.len() as u64)?;
+            self.binaries.get(module).open_for_sample(offset);
         }
         Ok(())
     }
