@@ -12,7 +12,12 @@ struct stats { long hits, errors; };
 struct stats table[100];
 struct slot { long key, value; } __attribute__((aligned(16)));
 long peek(long *counter) { return *counter; }
-long either(struct slot *s, int second) { return ((long *)s)[second & 1]; }
+struct both { struct slot *slot; struct stats *stats; };
+long either(struct both *both, int first) {
+    void *chosen = first ? (void *)both->slot : (void *)both->stats;
+    __asm__ volatile(".rept 16; nop; .endr");
+    return ((long *)chosen)[1];
+}
 "#;
 
 #[test]
@@ -63,22 +68,19 @@ fn the_timer_s_registers_give_the_address() {
 #[test]
 fn alignment_picks_among_candidates() {
     let Some(sandbox) = sandbox() else { return };
-    let program = Program::library(&sandbox, "stats.c", SOURCE, BIAS);
-    let either = |address| {
-        load(
-            1,
-            program.access("either"),
-            address,
-            DataSource::load(Level::Ram),
-        )
-    };
+    let program = Program::build(
+        &sandbox,
+        "stats.c",
+        SOURCE,
+        BIAS,
+        &["-shared", "-fPIC", "-fno-reorder-blocks"],
+    );
+    let ip = *program.accesses("either").last().unwrap();
+    let either = |address| load(1, ip, address, DataSource::load(Level::Ram));
     let mut script = Script::new(&sandbox, "data", MEMORY, &[&program]);
+    // A `slot` starts at a multiple of 16, so its second member cannot.
     script
         .repeat(6, either(HEAP + 32))
-        .repeat(3, either(HEAP + 40))
-        .repeat(1, either(0));
-    assert_eq!(
-        shares(&script.heat()),
-        ["slot.key 60", "slot.value 30", "ambiguous 10"]
-    );
+        .repeat(4, either(HEAP + 40));
+    assert_eq!(shares(&script.heat()), ["stats.errors 60", "ambiguous 40"]);
 }

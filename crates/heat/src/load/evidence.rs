@@ -19,6 +19,9 @@ use crate::{Error, Monitor};
 /// Remembered outcomes of branch histories, for each stretch of the recording.
 const MAX_HISTORIES: usize = 4096;
 
+/// Programs put types with a stricter alignment than this in plain `malloc` memory all the same.
+const MALLOC_ALIGNMENT: u64 = 16;
+
 /// The index of each outcome's site.
 pub(crate) type Refined = FxHashMap<Clue, u32>;
 
@@ -314,7 +317,8 @@ fn only_aligned<'a>(module: &Module, candidates: &'a [Place], address: u64) -> O
     let mut possible = candidates.iter().filter(|place| {
         // An index moves the address, so alignment cannot rule out an array.
         let indexed = place.parts.iter().flat_map(|part| &part.path).any(is_array);
-        indexed || address.wrapping_sub(place.offset) % module.ty(place.ty).align.max(1) == 0
+        let align = module.ty(place.ty).align.clamp(1, MALLOC_ALIGNMENT);
+        indexed || address.wrapping_sub(place.offset).is_multiple_of(align)
     });
     possible.next().filter(|_| possible.next().is_none())
 }
