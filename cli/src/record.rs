@@ -186,7 +186,7 @@ pub(crate) fn announce(outcome: &Outcome) {
         path.display()
     ));
     if outcome.samples == 0 {
-        warning("the program hardly ran; give it more work, or use --source simulate");
+        warning("the program spent almost no time in its own code; give it more work");
     }
 }
 

@@ -1,5 +1,7 @@
 //! What a recording says about itself: everything but the samples.
 
+use std::time::SystemTime;
+
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Debug, Default)]
@@ -21,6 +23,8 @@ pub struct Info {
     pub cpu_nodes: Vec<u32>,
     /// The simulated cache geometry, in words.
     pub caches: Option<String>,
+    /// When the file was last written. For a module with no build id, a later binary is a rebuild.
+    pub written: Option<SystemTime>,
     pub warnings: Vec<String>,
 }
 

@@ -156,11 +156,17 @@ fn read_path(path: &Path) -> Result<Contents, Fault> {
         return read_folder(path);
     }
     let file = File::open(path)?;
-    if file.metadata()?.is_file() {
-        read(Storage::File(file))
-    } else {
-        read_pipe(file)
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return read_pipe(file);
     }
+    let mut contents = read(Storage::File(file))?;
+    let info = match &mut contents {
+        Contents::Perf(data) => &mut data.info,
+        Contents::Callgrind(simulation) => &mut simulation.info,
+    };
+    info.written = metadata.modified().ok();
+    Ok(contents)
 }
 
 fn read_pipe(mut pipe: impl Read) -> Result<Contents, Fault> {

@@ -7,6 +7,8 @@ pub(crate) const RECORD_HEADER_SIZE: usize = 8;
 pub(crate) const MAX_BUILD_ID_SIZE: usize = 20;
 pub(crate) const KERNEL_NAME: &str = "[kernel.kallsyms]";
 pub(crate) const PROT_EXEC: u32 = 4;
+/// simpleperf's mark on JIT code, whose "file" is a symbol table that it made up.
+pub(crate) const PROT_SIMPLEPERF_JIT: u32 = 0x4000;
 pub(crate) const REGISTER_ABI_64: u64 = 2;
 pub(crate) const REGISTER_IP: u32 = 8;
 pub(crate) const EVENT_UPDATE_NAME: u64 = 2;

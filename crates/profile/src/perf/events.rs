@@ -8,6 +8,7 @@ use super::framing::Record;
 use crate::error::Fault;
 
 const MAX_EVENTS: usize = 1 << 16;
+const MAX_NAME_BYTES: usize = 512;
 const MAX_IDS: usize = 1 << 23;
 
 pub(crate) struct RecordedEvent {
@@ -57,6 +58,12 @@ impl EventTable {
             tells_of_caches: false,
         });
         Ok(())
+    }
+
+    pub(crate) fn name(&mut self, index: usize, name: &str) {
+        if let Some(event) = self.list.get_mut(index).filter(|_| !name.is_empty()) {
+            event.name = Some(name[..name.floor_char_boundary(MAX_NAME_BYTES)].to_owned());
+        }
     }
 
     #[inline]

@@ -70,11 +70,7 @@ fn name_events(mut bytes: Cursor<'_>, events: &mut EventTable) -> Option<()> {
         let name = bytes.string()?;
         let ids = bytes.words(id_count.into())?;
         let index = word(ids, 0).and_then(|id| events.with_id(id));
-        if let Some(event) = events.list.get_mut(index.unwrap_or(position))
-            && !name.is_empty()
-        {
-            event.name = Some(name);
-        }
+        events.name(index.unwrap_or(position), &name);
     }
     Some(())
 }

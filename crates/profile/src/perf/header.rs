@@ -61,7 +61,10 @@ impl Header {
             pipe: false,
             data_start,
             data_end: (data_size != 0).then(|| data_start.saturating_add(data_size)),
-            features: word(bytes, 72)?,
+            features: match word(bytes, 8)? {
+                FILE_HEADER_SIZE.. => word(bytes, 72)?,
+                _ => 0,
+            },
             attr_size: word(bytes, 16)?,
             attrs_start: word(bytes, 24)?,
             attrs_size: word(bytes, 32)?,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::abi::{KERNEL_NAME, MAX_BUILD_ID_SIZE, PROT_EXEC, misc, record};
+use super::abi::{KERNEL_NAME, MAX_BUILD_ID_SIZE, PROT_EXEC, PROT_SIMPLEPERF_JIT, misc, record};
 use super::cursor::{Cursor, text};
 use super::framing::Record;
 use super::spaces::Target;
@@ -29,11 +29,12 @@ const ANONYMOUS_PREFIXES: [&str; 9] = [
 /// An MMAP or MMAP2 record.
 pub(crate) struct MapRecord {
     pub(crate) pid: u32,
-    pub(crate) start: u64,
-    pub(crate) len: u64,
-    pub(crate) file_offset: u64,
-    pub(crate) path: String,
-    pub(crate) build_id: Option<Vec<u8>>,
+    start: u64,
+    len: u64,
+    file_offset: u64,
+    path: String,
+    build_id: Option<Vec<u8>>,
+    has_file: bool,
     pub(crate) executable: bool,
     pub(crate) kernel: bool,
 }
@@ -44,7 +45,7 @@ impl MapRecord {
         let pid = body.u64()? as u32;
         let (start, len, file_offset) = (body.u64()?, body.u64()?, body.u64()?);
         let mut executable = record.misc & misc::MMAP_DATA == 0;
-        let mut build_id = None;
+        let (mut build_id, mut has_file) = (None, true);
         if record.kind == record::MMAP2 {
             let identity = body.bytes(24)?;
             if record.misc & misc::MMAP_BUILD_ID != 0 {
@@ -52,7 +53,8 @@ impl MapRecord {
             }
             let protection = body.u64()? as u32;
             // simpleperf does not mark its data mappings, and perf leaves some protections at 0.
-            executable &= protection == 0 || protection & PROT_EXEC != 0;
+            executable &= protection == 0 || protection & (PROT_EXEC | PROT_SIMPLEPERF_JIT) != 0;
+            has_file = protection & PROT_SIMPLEPERF_JIT == 0;
         }
         Some(MapRecord {
             pid,
@@ -62,6 +64,7 @@ impl MapRecord {
             path: clean_path(body.0),
             build_id,
             executable,
+            has_file,
             kernel: record.mode() == misc::KERNEL,
         })
     }
@@ -74,7 +77,7 @@ impl MapRecord {
             if path.is_empty() || ANONYMOUS_PREFIXES.iter().any(|it| path.starts_with(it)) {
                 path = format!("/tmp/perf-{}.map", self.pid);
                 (ModuleKind::Jit { pid: self.pid }, self.start)
-            } else if path.starts_with('[') {
+            } else if path.starts_with('[') || !self.has_file {
                 (ModuleKind::Special, 0)
             } else {
                 (ModuleKind::File, self.file_offset)
@@ -90,7 +93,7 @@ impl MapRecord {
                 }
                 (ModuleKind::Special, range.start)
             } else {
-                // Before 3.14 or so, perf let this mapping start at about 0.
+                // Old versions of perf let this mapping start at about 0.
                 if range.start < self.file_offset / 2 {
                     range.start = self.file_offset;
                 }
@@ -201,7 +204,7 @@ fn is_kernel_module(path: &str) -> bool {
     name.starts_with('[') || name.ends_with(".ko") || name.contains(".ko.")
 }
 
-/// `bytes` holds at least 20. Before 5.10 perf kept no size, and padded short ids with zeros.
+/// `bytes` holds at least 20. Older perf kept no size, and padded short ids with zeros.
 fn usable_build_id(bytes: &[u8], size: Option<u8>) -> Option<Vec<u8>> {
     let bytes = &bytes[..MAX_BUILD_ID_SIZE];
     let zero_from = |start: usize| bytes[start..].iter().all(|&byte| byte == 0);

@@ -46,6 +46,7 @@ pub(crate) struct Skim {
     pub(crate) modules: ModuleTable,
     pub(crate) spaces: AddressSpaces,
     changes: Vec<(u64, Change)>,
+    features_seen: Vec<u32>,
     group_counters: GroupCounters,
     unreadable_samples: u64,
     lost_from_buffers: u64,
@@ -123,7 +124,7 @@ impl Skim {
             }
             record::EVENT_UPDATE if count(0) == EVENT_UPDATE_NAME => {
                 if let (Some(index), Some(name)) = (self.events.with_id(count(8)), body.get(16..)) {
-                    self.events.list[index].name = Some(text(name));
+                    self.events.name(index, &text(name));
                 }
             }
             record::FEATURE => {
@@ -144,6 +145,10 @@ impl Skim {
         bytes: &[u8],
         info: &mut Info,
     ) -> Result<(), Fault> {
+        if self.features_seen.contains(&id) || !features::USED.contains(&id) {
+            return Ok(());
+        }
+        self.features_seen.push(id);
         features::apply(id, bytes, info, &mut self.events, &mut self.modules)
     }
 
@@ -166,6 +171,12 @@ impl Skim {
         changes.sort_by_key(|&(moment, _)| moment);
         for (moment, change) in changes {
             self.apply(moment, change, info)?;
+        }
+        // The kernel never names its idle task in a record.
+        if self.events.list.iter().any(|it| it.attr.has(field::TID)) {
+            info.threads
+                .entry(0)
+                .or_insert_with(|| "swapper".to_owned());
         }
         self.modules.publish(&mut info.modules);
         let x86 = (info.architecture.as_deref()).is_none_or(|name| name == "x86_64");

@@ -22,11 +22,13 @@ const MAPPING_PID: usize = 8;
 const MAPPING_IDENTITY: Range<usize> = 40..64;
 const MAPPING_PATH: usize = 72;
 
+/// A path, and the inode or build id that the kernel gave with it.
+type MappedFile = (Vec<u8>, Vec<u8>);
+
 pub(super) struct Journal {
     writer: Writer,
     keeper: Keeper,
-    /// The build id of each file seen, by its path and the kernel's identity for it.
-    build_ids: HashMap<(Vec<u8>, Vec<u8>), Option<Vec<u8>>>,
+    build_ids: HashMap<MappedFile, Option<Vec<u8>>>,
     /// A follower holds the last round back, so an empty one must come after it.
     round_owed: bool,
     pub(super) samples: u64,

@@ -13,6 +13,8 @@ use super::stand_ins::StandIns;
 use crate::platform::binaries::{Binary, Keeper, hex};
 
 pub(super) const PREFIX: &str = "counts.";
+/// Callgrind can dump only the forking thread's counts before a fork.
+const FORK_WARNING: &str = "the program forked without exec and has threads, so what its other threads did before the fork is counted twice; --source timer has no such limit";
 /// Matches no binary, so a report refuses the file instead of reading other code as the profiled.
 const UNKNOWN_BUILD_ID: [u8; 20] = [0xff; 20];
 
@@ -85,10 +87,20 @@ pub(super) fn merge(
     mut build_ids: BuildIds,
 ) -> io::Result<Vec<String>> {
     let mut objects = BTreeSet::new();
-    for_each_line(dumps, stand_ins, |line| {
-        objects.extend(object_named_in(line).map(Path::to_owned));
-        Ok(())
-    })?;
+    for dump in dumps {
+        let (mut forked, mut threads) = (None, BTreeSet::new());
+        for_each_line(std::slice::from_ref(dump), stand_ins, |line| {
+            objects.extend(object_named_in(line).map(Path::to_owned));
+            threads.extend(line.strip_prefix(b"thread:").map(<[u8]>::to_vec));
+            if let Some(range) = line.strip_prefix(b"desc: Timerange: Basic block ") {
+                forked.get_or_insert(!range.starts_with(b"0 "));
+            }
+            Ok(())
+        })?;
+        if forked == Some(true) && threads.len() > 1 && build_ids.warnings.is_empty() {
+            build_ids.warnings.push(FORK_WARNING.to_owned());
+        }
+    }
     let mut output = BufWriter::new(output);
     for_each_line(dumps, stand_ins, |line| {
         // They belong in the header, which this line of the first dump ends.

@@ -1,0 +1,140 @@
+//! What the header of each dump says: its process and thread, the caches, and the build ids.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::MAX_NAMES;
+use crate::{Branches, Event, EventKind, Format, Info, Module, ModuleKind};
+
+const MAX_THREADS: usize = 1 << 12;
+
+#[derive(Default)]
+pub(super) struct Dumps {
+    pub(super) first_pid: Option<u32>,
+    pub(super) from_callgrind: bool,
+    /// Callgrind ends every dump with `totals:`, so a file that lacks it is cut short.
+    pub(super) awaits_totals: bool,
+    tid: u32,
+    command: String,
+    first_command: Option<String>,
+    accesses: u64,
+    accesses_in_dump: u64,
+    /// Processes number their threads alike. Each number is named after its busiest dump's command.
+    busiest: FxHashMap<u32, (u64, String)>,
+    build_ids: FxHashMap<String, Vec<u8>>,
+    l1: Option<(String, String)>,
+    last_level: Option<(String, String)>,
+}
+
+impl Dumps {
+    pub(super) fn tid(&self) -> u32 {
+        self.tid.max(1)
+    }
+
+    pub(super) fn count(&mut self, accesses: u64) {
+        self.accesses_in_dump = self.accesses_in_dump.saturating_add(accesses);
+    }
+
+    pub(super) fn take(&mut self, key: &[u8], value: &str) {
+        match key {
+            b"creator" => self.from_callgrind = value.starts_with("callgrind"),
+            b"pid" => {
+                self.end_dump();
+                self.first_pid = self.first_pid.or(value.parse().ok());
+                self.tid = 1;
+            }
+            b"cmd" => {
+                self.command = value.to_owned();
+                self.first_command.get_or_insert_with(|| value.to_owned());
+            }
+            b"thread" => {
+                self.end_dump();
+                self.tid = value.parse().unwrap_or(1);
+            }
+            b"events" => self.awaits_totals = self.from_callgrind,
+            b"totals" => self.awaits_totals = false,
+            b"desc" => _ = self.take_description(value),
+            _ => {}
+        }
+    }
+
+    fn take_description(&mut self, description: &str) -> Option<()> {
+        let (subject, value) = description.split_once(':')?;
+        match subject {
+            "D1 cache" => self.l1 = cache_geometry(value),
+            "LL cache" => self.last_level = cache_geometry(value),
+            "Build id" if self.build_ids.len() < MAX_NAMES => {
+                let (hex, path) = value.trim_start().split_once(' ')?;
+                let bytes = (0..hex.len()).step_by(2);
+                let bytes = bytes.map(|at| u8::from_str_radix(hex.get(at..at + 2)?, 16).ok());
+                (self.build_ids).insert(path.to_owned(), bytes.collect::<Option<_>>()?);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn end_dump(&mut self) {
+        let accesses = std::mem::take(&mut self.accesses_in_dump);
+        self.accesses = self.accesses.saturating_add(accesses);
+        let most = self.busiest.get(&self.tid()).map_or(0, |busiest| busiest.0);
+        if accesses > most && !self.command.is_empty() && self.busiest.len() < MAX_THREADS {
+            (self.busiest).insert(self.tid(), (accesses, self.command.clone()));
+        }
+    }
+
+    pub(super) fn into_info(mut self, paths: impl Iterator<Item = String>) -> Info {
+        self.end_dump();
+        let modules = paths.map(|path| Module {
+            build_id: self.build_ids.remove(&path),
+            kind: ModuleKind::Linked,
+            path,
+        });
+        let modules: Vec<Module> = modules.collect();
+        let names = modules.iter().map(Module::name).collect();
+        let threads = (self.busiest.iter())
+            .map(|(&tid, (_, command))| (tid, program_in(command, &names).to_owned()));
+        Info {
+            format: Format::Callgrind,
+            threads: threads.collect(),
+            modules,
+            samples: self.accesses,
+            command: self.first_command,
+            caches: (self.l1.zip(self.last_level))
+                .map(|((l1, line), (last, _))| format!("L1 {l1}, LL {last}, {line} lines")),
+            events: vec![Event {
+                name: "simulated".to_owned(),
+                full_name: "simulated".to_owned(),
+                kind: EventKind::Simulated,
+                samples: self.accesses,
+                min_latency: None,
+                has_weight: false,
+                has_address: false,
+                has_registers: false,
+                branches: Branches::None,
+            }],
+            ..Info::default()
+        }
+    }
+}
+
+/// Callgrind does not quote spaces in the program's path, so the binaries' names tell where it ends.
+fn program_in<'a>(command: &'a str, binaries: &FxHashSet<&str>) -> &'a str {
+    let ends = command.match_indices(' ').map(|(end, _)| end).take(16);
+    let paths = ends.chain([command.len()]).map(|end| &command[..end]);
+    let mut names = paths.map(|path| path.rsplit('/').next().unwrap_or(path));
+    let known = names.clone().find(|name| binaries.contains(name));
+    known.or(names.next()).unwrap_or(command)
+}
+
+/// `32768 B, 64 B, 8-way associative` becomes `32 KiB 8-way` and `64 B`.
+fn cache_geometry(description: &str) -> Option<(String, String)> {
+    let mut parts = description.split(',').map(str::trim);
+    let bytes: u64 = parts.next()?.strip_suffix(" B")?.parse().ok()?;
+    let (line, ways) = (parts.next()?, parts.next()?.split(' ').next()?);
+    let size = if bytes.is_multiple_of(1 << 20) {
+        format!("{} MiB", bytes >> 20)
+    } else {
+        format!("{} KiB", bytes >> 10)
+    };
+    Some((format!("{size} {ways}"), line.to_owned()))
+}

@@ -1,0 +1,101 @@
+//! Callgrind's text format, reduced to each instruction's data accesses and misses per thread.
+//!
+//! A file may hold several dumps and, appended, several processes. `fieldheat record` adds a line
+//! `desc: Build id: HEX PATH` for each binary.
+
+mod dumps;
+mod parser;
+
+use std::io::{BufRead, Read};
+
+use self::parser::Parser;
+use crate::error::Fault;
+use crate::{EventId, Info, Location, ModuleId, Sample, Simulated};
+
+const MAX_LINE_BYTES: u64 = 16 << 20;
+const MAX_NAMES: usize = 1 << 16;
+const BOM: &[u8] = "\u{feff}".as_bytes();
+/// The events behind the fields of [`Simulated`], in their order.
+const COUNTED_EVENTS: [&str; 6] = ["Dr", "Dw", "D1mr", "D1mw", "DLmr", "DLmw"];
+const HEADER_KEYS: [&str; 7] = [
+    "version:",
+    "creator:",
+    "pid:",
+    "cmd:",
+    "desc:",
+    "positions:",
+    "events:",
+];
+
+type Counts = [u64; COUNTED_EVENTS.len()];
+
+pub(crate) fn recognises(head: &[u8]) -> bool {
+    let head = String::from_utf8_lossy(head.strip_prefix(BOM).unwrap_or(head));
+    let mut lines = (head.lines()).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    head.starts_with("# callgrind format")
+        || (lines.clone().any(|line| line.starts_with("events:"))
+            && (lines.next()).is_some_and(|line| HEADER_KEYS.iter().any(|it| line.starts_with(it))))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Site {
+    tid: u32,
+    module: Option<ModuleId>,
+    address: u64,
+}
+
+pub(crate) struct Simulation {
+    pub(crate) info: Info,
+    pid: u32,
+    costs: Vec<(Site, Counts)>,
+}
+
+impl Simulation {
+    pub(crate) fn deliver(&self, mut each: impl FnMut(&Sample<'_>)) {
+        for &(site, counts) in &self.costs {
+            let offset = site.address;
+            each(&Sample {
+                pid: self.pid,
+                tid: site.tid,
+                ip: site.address,
+                code: site.module.map(|module| Location { module, offset }),
+                exact: true,
+                simulated: Some(Simulated {
+                    reads: counts[0],
+                    writes: counts[1],
+                    l1_read_misses: counts[2],
+                    l1_write_misses: counts[3],
+                    llc_read_misses: counts[4],
+                    llc_write_misses: counts[5],
+                }),
+                ..Sample::blank(EventId(0))
+            });
+        }
+    }
+}
+
+pub(crate) fn read(mut text: impl BufRead) -> Result<Simulation, Fault> {
+    let mut parser = Parser::default();
+    let mut line = Vec::new();
+    let mut stopped = None;
+    for number in 1u64.. {
+        line.clear();
+        if (text.by_ref().take(MAX_LINE_BYTES)).read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        let content = line.strip_prefix(BOM).unwrap_or(&line).trim_ascii();
+        if !line.ends_with(b"\n") && line.len() as u64 == MAX_LINE_BYTES {
+            return Err(Fault::Damaged(format!("line {number} is over 16 MiB long")));
+        }
+        // A last line without its newline may have lost digits.
+        let cut = !line.ends_with(b"\n")
+            && parser.dumps.awaits_totals
+            && !content.starts_with(b"totals:");
+        // Positions are relative to earlier lines, so nothing after a bad one can be trusted.
+        if !cut && !parser.take(content)? {
+            stopped = Some(number);
+            break;
+        }
+    }
+    parser.finish(stopped)
+}

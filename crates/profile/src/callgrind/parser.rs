@@ -1,0 +1,191 @@
+//! Follows the current object and address from line to line, and sums each instruction's costs.
+
+use rustc_hash::FxHashMap;
+
+use super::dumps::Dumps;
+use super::{COUNTED_EVENTS, Counts, MAX_NAMES, Simulation, Site};
+use crate::ModuleId;
+use crate::error::Fault;
+
+const MAX_INSTRUCTIONS: usize = 7 << 20;
+const MAX_NAME_BYTES: usize = 4096;
+const MAX_COLUMNS: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Parser {
+    pub(super) dumps: Dumps,
+    costs: FxHashMap<Site, Counts>,
+    module_ids: FxHashMap<String, ModuleId>,
+    /// What `ob=(N)` stands for.
+    abbreviations: FxHashMap<u64, Option<ModuleId>>,
+    /// For each cost column, the index in [`Counts`] that it adds to.
+    columns: Option<Vec<Option<usize>>>,
+    position_count: usize,
+    has_addresses: bool,
+    module: Option<ModuleId>,
+    address: u64,
+    /// The next cost line is the inclusive cost of a call.
+    after_call: bool,
+}
+
+impl Parser {
+    /// Returns false for a line that makes no sense.
+    pub(super) fn take(&mut self, line: &[u8]) -> Result<bool, Fault> {
+        match line.first() {
+            None | Some(b'#') => Ok(true),
+            Some(b'0'..=b'9' | b'+' | b'-' | b'*') => self.take_costs(line),
+            Some(_) => {
+                let Some(end) = line.iter().position(|byte| matches!(byte, b'=' | b':')) else {
+                    return Ok(false);
+                };
+                let value = line[end + 1..].trim_ascii();
+                let text = || String::from_utf8_lossy(&value[..value.len().min(MAX_NAME_BYTES)]);
+                match &line[..=end] {
+                    b"ob=" => match self.object(&text())? {
+                        Some(module) => self.module = module,
+                        None => return Ok(false),
+                    },
+                    // A callee's object may be where an abbreviation is defined.
+                    b"cob=" => _ = self.object(&text())?,
+                    b"calls=" => self.after_call = true,
+                    [key @ .., b':'] => self.take_header(key, &text()),
+                    _ => {}
+                }
+                Ok(true)
+            }
+        }
+    }
+
+    fn take_header(&mut self, key: &[u8], value: &str) {
+        match key {
+            b"positions" => {
+                self.position_count = value.split_ascii_whitespace().count();
+                self.has_addresses = value.starts_with("instr");
+            }
+            b"events" => {
+                let column = |name| COUNTED_EVENTS.iter().position(|&it| it == name);
+                let names = value.split_ascii_whitespace().take(MAX_COLUMNS);
+                self.columns = Some(names.map(column).collect());
+            }
+            _ => {}
+        }
+        self.dumps.take(key, value);
+    }
+
+    /// Reads `PATH`, `(N) PATH` or `(N)`. The outer `None` is an abbreviation never defined.
+    fn object(&mut self, value: &str) -> Result<Option<Option<ModuleId>>, Fault> {
+        let abbreviated = (value.strip_prefix('(').and_then(|it| it.split_once(')')))
+            .and_then(|(number, path)| Some((number.parse::<u64>().ok()?, path.trim_start())));
+        let path = match abbreviated {
+            Some((number, "")) => return Ok(self.abbreviations.get(&number).copied()),
+            Some((_, path)) => path,
+            None => value,
+        };
+        if self.module_ids.len() >= MAX_NAMES || self.abbreviations.len() >= MAX_NAMES {
+            return Err(Fault::over_limit("it names too many binaries"));
+        }
+        let next = ModuleId(self.module_ids.len() as u32);
+        let module =
+            (path != "???").then(|| *self.module_ids.entry(path.to_owned()).or_insert(next));
+        if let Some((number, _)) = abbreviated {
+            self.abbreviations.insert(number, module);
+        }
+        Ok(Some(module))
+    }
+
+    fn take_costs(&mut self, line: &[u8]) -> Result<bool, Fault> {
+        let Some(columns) = &self.columns else {
+            return Ok(false);
+        };
+        if !self.has_addresses || !columns.iter().any(Option::is_some) {
+            return Err(unusable());
+        }
+        let mut words = (line.split(u8::is_ascii_whitespace)).filter(|word| !word.is_empty());
+        let address = match words.next().unwrap_or_default() {
+            b"*" => Some(self.address),
+            [b'+', distance @ ..] => number(distance).map(|it| self.address.wrapping_add(it)),
+            [b'-', distance @ ..] => number(distance).map(|it| self.address.wrapping_sub(it)),
+            absolute => number(absolute),
+        };
+        let Some(address) = address else {
+            return Ok(false);
+        };
+        let inclusive = std::mem::take(&mut self.after_call);
+        // Unlike the format's description, Callgrind does not count on from a call's line.
+        if !(inclusive && self.dumps.from_callgrind) {
+            self.address = address;
+        }
+        if inclusive {
+            return Ok(true);
+        }
+        let mut counts = Counts::default();
+        for (word, column) in words.skip(self.position_count - 1).zip(columns) {
+            match (number(word), column) {
+                (None, _) => return Ok(false),
+                (Some(count), Some(index)) => counts[*index] = count,
+                (Some(_), None) => {}
+            }
+        }
+        if counts != Counts::default() {
+            self.add(counts)?;
+        }
+        Ok(true)
+    }
+
+    fn add(&mut self, counts: Counts) -> Result<(), Fault> {
+        if self.costs.len() >= MAX_INSTRUCTIONS {
+            return Err(Fault::over_limit("it has over 7 million instructions"));
+        }
+        let site = Site {
+            tid: self.dumps.tid(),
+            module: self.module,
+            address: self.address,
+        };
+        let totals = self.costs.entry(site).or_default();
+        for (total, count) in totals.iter_mut().zip(counts) {
+            *total = total.saturating_add(count);
+        }
+        self.dumps.count(counts[0].saturating_add(counts[1]));
+        Ok(())
+    }
+
+    /// `stopped` is the number of the line that made no sense, if one did.
+    pub(super) fn finish(self, stopped: Option<u64>) -> Result<Simulation, Fault> {
+        let warning = match stopped {
+            Some(line) if self.costs.is_empty() => {
+                return Err(Fault::Damaged(format!("line {line} is not Callgrind's")));
+            }
+            None if self.columns.is_none() => {
+                return Err(Fault::Damaged("it ends within its header".to_owned()));
+            }
+            Some(line) => Some(format!(
+                "the recording is damaged at line {line}; read the counts before it"
+            )),
+            None => (self.dumps.awaits_totals)
+                .then(|| "the recording is cut short; read the counts that are whole".to_owned()),
+        };
+        let mut paths: Vec<_> = self.module_ids.into_iter().collect();
+        paths.sort_by_key(|&(_, id)| id);
+        let pid = self.dumps.first_pid.unwrap_or(0);
+        let mut info = self
+            .dumps
+            .into_info(paths.into_iter().map(|(path, _)| path));
+        info.warnings.extend(warning);
+        let mut costs: Vec<_> = self.costs.into_iter().collect();
+        costs.sort_unstable_by_key(|&(site, _)| site);
+        Ok(Simulation { info, pid, costs })
+    }
+}
+
+fn unusable() -> Fault {
+    Fault::Unsupported(
+        "it has no cache counts per instruction; run `valgrind --tool=callgrind` with \
+         `--cache-sim=yes --dump-instr=yes`, or use `fieldheat record --source simulate`"
+            .to_owned(),
+    )
+}
+
+fn number(word: &[u8]) -> Option<u64> {
+    let (digits, radix) = word.strip_prefix(b"0x").map_or((word, 10), |hex| (hex, 16));
+    u64::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
+}

@@ -1,0 +1,56 @@
+//! Real recordings from other machines, in an optional folder beside the repository.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use fieldheat_profile::Recording;
+use serde_json::{Value, json};
+
+#[test]
+fn public_recordings_give_the_figures_that_perf_does() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/recordings");
+    let Ok(expected) = std::fs::read(folder.join("expected.json")) else {
+        let notice = format!(
+            "skipped the public recordings: {} is absent",
+            folder.display()
+        );
+        return writeln!(std::io::stderr(), "{notice}").unwrap();
+    };
+    let expected: BTreeMap<String, Value> = serde_json::from_slice(&expected).unwrap();
+    assert!(!expected.is_empty());
+    for (name, expected) in expected {
+        let recording = Recording::open(&folder.join(&name)).unwrap();
+        let (mut samples, mut levels, mut branches) = (0, BTreeMap::new(), Vec::new());
+        let read = recording.samples(|sample| {
+            samples += 1;
+            branches.extend(sample.branches());
+            if let Some(source) = sample.source {
+                *levels.entry(source.level().key()).or_insert(0) += 1;
+            }
+        });
+        read.unwrap();
+        assert_eq!(expected["samples"], samples, "{name}");
+        assert_eq!(recording.info().samples, samples, "{name}");
+        assert_eq!(
+            &json!(levels),
+            expected.get("levels").unwrap_or(&json!({})),
+            "{name}"
+        );
+        if let Some(expected) = expected.get("branches") {
+            let crossing = |bits: u32| {
+                branches
+                    .iter()
+                    .filter(|it| (it.from ^ it.to) >> bits != 0u64)
+                    .count()
+            };
+            let counted = json!({
+                "entries": branches.len(),
+                "mispredicted": branches.iter().filter(|it| it.mispredicted).count(),
+                "cross_4k": crossing(12),
+                "cross_2m": crossing(21),
+            });
+            assert_eq!(&counted, expected, "{name}");
+        }
+    }
+}
