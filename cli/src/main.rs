@@ -21,6 +21,12 @@ enum Command {
     Record(record::RecordCommand),
     /// Show what can record on this machine, and how to fix the rest
     Doctor,
+    /// Run the language server on standard input and output, for an editor
+    Lsp {
+        /// Has no effect; some editors pass it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
     /// Print a completion script for your shell
     Completions { shell: clap_complete::Shell },
 }
@@ -36,6 +42,7 @@ fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Record(command) => record::run(&command),
         Command::Doctor => doctor::run(),
+        Command::Lsp { .. } => Ok(fieldheat_lsp::serve_stdio().map(|()| ExitCode::SUCCESS)?),
         Command::Completions { shell } => {
             clap_complete::generate(
                 shell,

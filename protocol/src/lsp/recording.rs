@@ -44,6 +44,7 @@ pub enum RecordSource {
 #[serde(rename_all = "camelCase")]
 pub struct RecordResult {
     pub status: Status,
+    /// 128 plus the signal after a crash; absent when attached or stopped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     pub message: String,

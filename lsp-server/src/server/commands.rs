@@ -1,0 +1,151 @@
+//! `workspace/executeCommand`, for editors that send no custom requests. A command takes its
+//! request's params, or plain words as one would type them, and shows its own outcome.
+
+use fieldheat_protocol::lsp::{
+    CompareParams, FailureKind, LoadParams, MetricParams, RecordParams, Zoom,
+};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Value, json};
+use tower_lsp::jsonrpc::{Error, Result};
+use tower_lsp::lsp_types::MessageType;
+
+use super::requests::Server;
+use crate::failure::{failure, to_error};
+
+const PREFIX: &str = "fieldheat.server.";
+const NAMES: [&str; 12] = [
+    "record", "live", "attach", "again", "stop", "cancel", "load", "clear", "zoom", "metric",
+    "compare", "toggle",
+];
+
+pub(super) fn ids() -> Vec<String> {
+    NAMES.iter().map(|name| format!("{PREFIX}{name}")).collect()
+}
+
+struct Arguments(Vec<Value>);
+
+impl Arguments {
+    fn read<T: DeserializeOwned>(&self, from_words: impl FnOnce(&[String]) -> T) -> Result<T> {
+        if let [object @ Value::Object(_)] = &self.0[..] {
+            return T::deserialize(object)
+                .map_err(|error| Error::invalid_params(error.to_string()));
+        }
+        let word = |value: &Value| {
+            value
+                .as_str()
+                .map_or_else(|| value.to_string(), str::to_owned)
+        };
+        Ok(from_words(&self.0.iter().map(word).collect::<Vec<_>>()))
+    }
+}
+
+fn launch(words: &[String]) -> RecordParams {
+    RecordParams {
+        program: words.first().cloned(),
+        args: words.iter().skip(1).cloned().collect(),
+        ..Default::default()
+    }
+}
+
+fn attach(words: &[String]) -> RecordParams {
+    RecordParams {
+        pid: words.first().and_then(|pid| pid.parse().ok()),
+        ..Default::default()
+    }
+}
+
+/// `thread=NAME`, and `dso=NAME` or just the name.
+fn zoom(words: &[String]) -> Zoom {
+    let mut zoom = Zoom::default();
+    for word in words {
+        match word.strip_prefix("thread=") {
+            Some(thread) => zoom.thread = Some(thread.to_owned()),
+            None => zoom.dso = Some(word.strip_prefix("dso=").unwrap_or(word).to_owned()),
+        }
+    }
+    zoom
+}
+
+fn compare(words: &[String]) -> CompareParams {
+    let off = words == ["off"];
+    CompareParams {
+        baseline: words.first().filter(|_| !off).map(Into::into),
+        off,
+    }
+}
+
+impl Server {
+    pub(super) async fn command(&self, id: &str, arguments: Vec<Value>) -> Result<Value> {
+        let result = self
+            .dispatch(id.strip_prefix(PREFIX).unwrap_or(id), &Arguments(arguments))
+            .await;
+        match &result {
+            Err(error) => self
+                .session
+                .tell(MessageType::ERROR, error.message.to_string()),
+            Ok(value) => {
+                let said = ["message", "title", "text"]
+                    .iter()
+                    .find_map(|key| value[key].as_str());
+                said.inspect(|&said| self.session.tell(MessageType::INFO, said.to_owned()));
+            }
+        }
+        result
+    }
+
+    async fn dispatch(&self, name: &str, arguments: &Arguments) -> Result<Value> {
+        let result = match name {
+            "record" => json!(self.record(arguments.read(launch)?).await?),
+            "live" => json!(
+                self.record(RecordParams {
+                    live: true,
+                    ..arguments.read(launch)?
+                })
+                .await?
+            ),
+            "attach" => json!(self.record(arguments.read(attach)?).await?),
+            "again" => {
+                let last = self.last_recording.lock().clone();
+                let nothing = || {
+                    to_error(failure(
+                        FailureKind::NoProgram,
+                        "Nothing has been recorded yet. Record a program first.",
+                    ))
+                };
+                json!(self.record(last.ok_or_else(nothing)?).await?)
+            }
+            "stop" => json!(self.stop(IgnoredAny).await?),
+            "cancel" => json!(self.cancel(IgnoredAny).await?),
+            "load" => json!(
+                self.load(arguments.read(|words| LoadParams {
+                    path: words.first().map(Into::into)
+                })?)
+                .await?
+            ),
+            "clear" => json!(self.clear(IgnoredAny).await?),
+            "zoom" => json!(self.zoom(arguments.read(zoom)?).await?),
+            "metric" => json!(
+                self.metric(arguments.read(|words| MetricParams {
+                    metric: words.concat()
+                })?)
+                .await?
+            ),
+            "compare" => json!(self.compare(arguments.read(compare)?).await?),
+            "toggle" => {
+                self.session
+                    .change(|state| state.configure(json!({ "hints": !state.settings.hints })));
+                json!(self.session.status())
+            }
+            _ => {
+                return Err(Error::invalid_params(format!(
+                    "The commands are {}.",
+                    ids().join(", ")
+                )));
+            }
+        };
+        if matches!(name, "record" | "live" | "attach" | "again" | "load") {
+            self.session.tell_warnings();
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,303 @@
+//! The standard LSP methods. Handlers run concurrently from their first await on, so each changes
+//! the state, or takes its snapshot, before that.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+use tower_lsp::LanguageServer;
+use tower_lsp::jsonrpc::Result;
+use tower_lsp::lsp_types::*;
+
+use super::loading::Load;
+use super::requests::Server;
+use super::session::Abilities;
+use super::{commands, watching};
+use crate::advice;
+use crate::failure::to_error;
+use crate::show::{hints, hover};
+use crate::source::{Document, Text, document_path};
+use crate::view::Snapshot;
+
+fn abilities(client: &ClientCapabilities) -> Abilities {
+    let workspace = client.workspace.as_ref();
+    let actions = client
+        .text_document
+        .as_ref()
+        .and_then(|document| document.code_action.as_ref());
+    Abilities {
+        refreshes_hints: workspace.and_then(|w| w.inlay_hint.as_ref()?.refresh_support)
+            == Some(true),
+        refreshes_lenses: workspace.and_then(|w| w.code_lens.as_ref()?.refresh_support)
+            == Some(true),
+        shows_progress: client
+            .window
+            .as_ref()
+            .and_then(|window| window.work_done_progress)
+            == Some(true),
+        shows_disabled_actions: actions.and_then(|actions| actions.disabled_support) == Some(true),
+    }
+}
+
+/// No position encoding is named, which means UTF-16: the only one that every client takes.
+fn capabilities() -> ServerCapabilities {
+    let folders = WorkspaceFoldersServerCapabilities {
+        supported: Some(true),
+        change_notifications: Some(OneOf::Left(true)),
+    };
+    ServerCapabilities {
+        text_document_sync: Some(TextDocumentSyncKind::INCREMENTAL.into()),
+        inlay_hint_provider: Some(OneOf::Left(true)),
+        hover_provider: Some(true.into()),
+        code_lens_provider: Some(CodeLensOptions {
+            resolve_provider: None,
+        }),
+        code_action_provider: Some(true.into()),
+        execute_command_provider: Some(ExecuteCommandOptions {
+            commands: commands::ids(),
+            ..Default::default()
+        }),
+        workspace: Some(WorkspaceServerCapabilities {
+            workspace_folders: Some(folders),
+            file_operations: None,
+        }),
+        ..Default::default()
+    }
+}
+
+fn paths(folders: &[WorkspaceFolder]) -> Vec<PathBuf> {
+    folders
+        .iter()
+        .filter_map(|folder| document_path(&folder.uri))
+        .collect()
+}
+
+impl Server {
+    fn configure(&self, sent: Value) {
+        for complaint in self.session.change(|state| state.configure(sent)) {
+            self.session.tell(MessageType::WARNING, complaint);
+        }
+    }
+
+    async fn about<T: Default + Send + 'static>(
+        &self,
+        uri: &Url,
+        answer: impl FnOnce(&Snapshot, &Document) -> T + Send + 'static,
+    ) -> Result<T> {
+        let Some((snapshot, document)) = self.session.snapshot_of(uri) else {
+            return Ok(T::default());
+        };
+        self.session
+            .work(move |_| Ok(answer(&snapshot, &document)))
+            .await
+            .map_err(to_error)
+    }
+
+    async fn wait_for_profile(&self) {
+        let patience = Duration::from_millis(
+            self.session
+                .state
+                .lock()
+                .settings
+                .wait_for_profile_ms
+                .into(),
+        );
+        let asked = Instant::now();
+        while asked.elapsed() < patience && self.session.state.lock().loading.is_some() {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+}
+
+#[tower_lsp::async_trait]
+impl LanguageServer for Server {
+    async fn initialize(&self, params: InitializeParams) -> Result<InitializeResult> {
+        let mut roots = paths(&params.workspace_folders.unwrap_or_default());
+        if roots.is_empty() {
+            let root = params.root_uri.as_ref().and_then(document_path);
+            roots.extend(root.or_else(|| std::env::current_dir().ok()));
+        }
+        self.configure(params.initialization_options.unwrap_or_default());
+        let mut state = self.session.state.lock();
+        let zoom = state.settings.zoom.clone().unwrap_or_default();
+        state.query.zoom = fieldheat_protocol::Zoom {
+            dso: zoom.dso,
+            thread: zoom.thread,
+        };
+        state.query.metric = state
+            .settings
+            .metric
+            .as_ref()
+            .and_then(|metric| metric.parse().ok());
+        (state.roots, state.abilities) = (roots, abilities(&params.capabilities));
+        let server_info = ServerInfo {
+            name: "fieldheat".to_owned(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+        };
+        Ok(InitializeResult {
+            capabilities: capabilities(),
+            server_info: Some(server_info),
+        })
+    }
+
+    async fn initialized(&self, _: InitializedParams) {
+        let session = &self.session;
+        let (roots, settings) =
+            session.change(|state| (state.roots.clone(), state.settings.clone()));
+        let present = watching::recordings(&roots);
+        session.state.lock().seen.extend(present);
+        let named = settings
+            .profile
+            .clone()
+            .filter(|path| !path.as_os_str().is_empty());
+        if let Some(path) =
+            named.or_else(|| watching::newest(&roots).filter(|_| settings.auto_load))
+        {
+            Load::begin(session).run_unasked(path);
+        }
+        tokio::spawn(session.clone().announce_changes());
+        tokio::spawn(session.clone().publish_diagnostics());
+        tokio::spawn(watching::watch(session.clone()));
+    }
+
+    async fn shutdown(&self) -> Result<()> {
+        self.session.cancel_load();
+        self.stop(serde::de::IgnoredAny).await
+    }
+
+    async fn did_change_configuration(&self, mut params: DidChangeConfigurationParams) {
+        let before = self.session.state.lock().settings.clone();
+        self.configure(
+            params
+                .settings
+                .get_mut("fieldheat")
+                .map(Value::take)
+                .unwrap_or(params.settings),
+        );
+        let now = self.session.state.lock().settings.clone();
+        let named = now
+            .profile
+            .clone()
+            .filter(|path| now.profile != before.profile && !path.as_os_str().is_empty());
+        if let Some(path) = named {
+            Load::begin(&self.session).run_unasked(path);
+        } else if (&now.path_map, &now.binary_paths, &now.debuginfod)
+            != (&before.path_map, &before.binary_paths, &before.debuginfod)
+        {
+            self.session.reload();
+        }
+    }
+
+    async fn did_change_workspace_folders(&self, params: DidChangeWorkspaceFoldersParams) {
+        let (added, removed) = (paths(&params.event.added), paths(&params.event.removed));
+        let present = watching::recordings(&added);
+        self.session.change(|state| {
+            state.roots.retain(|root| !removed.contains(root));
+            state.roots.extend(added);
+            // A new folder's old recording does not push aside the one being looked at.
+            if state.view.is_some() {
+                state.seen.extend(present);
+            }
+        });
+        self.session.reload();
+    }
+
+    async fn did_open(&self, params: DidOpenTextDocumentParams) {
+        let TextDocumentItem {
+            uri,
+            language_id,
+            text,
+            ..
+        } = params.text_document;
+        let Some((path, document)) =
+            document_path(&uri).zip(Document::open(uri, &language_id, text))
+        else {
+            return;
+        };
+        let document = Arc::new(document);
+        let mut state = self.session.state.lock();
+        state.documents.insert(path, document.clone());
+        // Outlining alongside the load brings the first hint sooner.
+        if state.loading.is_some() {
+            tokio::task::spawn_blocking(move || document.outline().types.len());
+        }
+        self.session.text_changed.notify_one();
+    }
+
+    async fn did_change(&self, params: DidChangeTextDocumentParams) {
+        let mut state = self.session.state.lock();
+        let path = document_path(&params.text_document.uri);
+        let Some(document) = path.and_then(|path| state.documents.get_mut(&path)) else {
+            return;
+        };
+        for change in params.content_changes {
+            let text = match change.range {
+                Some(range) => document.text.edited(range, &change.text),
+                None => Text::new(change.text),
+            };
+            *document = Arc::new(document.with_text(text));
+        }
+        self.session.text_changed.notify_one();
+    }
+
+    async fn did_close(&self, params: DidCloseTextDocumentParams) {
+        let path = document_path(&params.text_document.uri);
+        path.and_then(|path| self.session.state.lock().documents.remove(&path));
+        self.session.text_changed.notify_one();
+    }
+
+    async fn inlay_hint(&self, params: InlayHintParams) -> Result<Option<Vec<InlayHint>>> {
+        self.wait_for_profile().await;
+        let answer = move |snapshot: &Snapshot, document: &Document| {
+            hints::hints(snapshot, document, params.range)
+        };
+        self.about(&params.text_document.uri, answer)
+            .await
+            .map(Some)
+    }
+
+    async fn hover(&self, params: HoverParams) -> Result<Option<Hover>> {
+        let TextDocumentPositionParams {
+            text_document,
+            position,
+        } = params.text_document_position_params;
+        self.about(&text_document.uri, move |snapshot, document| {
+            hover::hover(snapshot, document, position)
+        })
+        .await
+    }
+
+    async fn code_lens(&self, params: CodeLensParams) -> Result<Option<Vec<CodeLens>>> {
+        let answer = |snapshot: &Snapshot, document: &Document| match snapshot.settings.code_lens {
+            true => hints::lenses(snapshot, document),
+            false => Vec::new(),
+        };
+        self.about(&params.text_document.uri, answer)
+            .await
+            .map(Some)
+    }
+
+    async fn code_action(&self, params: CodeActionParams) -> Result<Option<CodeActionResponse>> {
+        let with_refusals = self.session.state.lock().abilities.shows_disabled_actions;
+        let answer = move |snapshot: &Snapshot, document: &Document| {
+            advice::actions(snapshot, document, params.range)
+        };
+        let actions = self
+            .about(&params.text_document.uri, answer)
+            .await?
+            .into_iter();
+        Ok(Some(
+            actions
+                .filter(|action| with_refusals || action.disabled.is_none())
+                .map(Into::into)
+                .collect(),
+        ))
+    }
+
+    async fn execute_command(&self, params: ExecuteCommandParams) -> Result<Option<Value>> {
+        self.command(&params.command, params.arguments)
+            .await
+            .map(Some)
+    }
+}

@@ -1,0 +1,270 @@
+//! Makes each new view: by loading, zooming or comparing. All of it blocks, so it runs on a worker.
+//! A failure leaves the view that was there.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use fieldheat_heat::{Monitor, Profile, Progress, Query, Search};
+use fieldheat_protocol::lsp::{CompareParams, FailureKind};
+use tower_lsp::lsp_types::MessageType;
+
+use super::progress::{LOADING, Reporter};
+use super::session::Session;
+use super::watching;
+use crate::failure::{self, Result, failure};
+use crate::source::Finder;
+use crate::view::{Baseline, Origin, View};
+
+/// A load that has been announced. It is the current one until cancelled or replaced.
+pub(super) struct Load {
+    session: Arc<Session>,
+    pub(super) cancelled: Arc<AtomicBool>,
+}
+
+impl Drop for Load {
+    fn drop(&mut self) {
+        self.session.change(|state| {
+            state
+                .loading
+                .take_if(|flag| Arc::ptr_eq(flag, &self.cancelled))
+        });
+    }
+}
+
+impl Load {
+    /// Does not block, so that loads take effect in the order in which they were asked for.
+    pub(super) fn begin(session: &Arc<Session>) -> Load {
+        let cancelled = Arc::new(AtomicBool::new(false));
+        session.cancel_load();
+        session.change(|state| state.loading = Some(cancelled.clone()));
+        Load {
+            session: session.clone(),
+            cancelled,
+        }
+    }
+
+    /// With no path, loads the newest recording at the workspace's roots.
+    pub(super) fn run(self, path: Option<&Path>) -> Result<()> {
+        let session = &self.session;
+        let roots = session.state.lock().roots.clone();
+        let path = match path {
+            Some(path) => session.state.lock().absolute(path),
+            None => watching::newest(&roots).ok_or_else(|| {
+                let message = "The workspace has no fieldheat.data, perf.data or callgrind.out.* at its root. Record one, or name a file.";
+                failure(FailureKind::NoProfile, message)
+            })?,
+        };
+        let stamp = watching::stamp(&path);
+        session
+            .state
+            .lock()
+            .seen
+            .extend(stamp.map(|stamp| (path.clone(), stamp)));
+        let profile = session.read(&path, Some(&self.cancelled))?;
+        session.show(session.origin(path, false), profile, &self.cancelled)
+    }
+
+    /// For a load that no request waits for.
+    pub(super) fn run_unasked(self, path: PathBuf) {
+        let session = self.session.clone();
+        session.runtime.clone().spawn_blocking(move || {
+            let rich = session.state.lock().settings.rich_client;
+            match self.run(Some(&path)) {
+                Err(failure) if failure.kind != FailureKind::Cancelled => {
+                    if !rich {
+                        session.tell(MessageType::ERROR, failure.message.clone());
+                    }
+                    session.change(|state| state.failure = Some(failure));
+                }
+                Ok(()) if !rich => session.tell_warnings(),
+                _ => {}
+            }
+        });
+    }
+}
+
+impl Session {
+    pub(super) fn search(&self) -> Search {
+        let state = self.state.lock();
+        Search {
+            paths: state
+                .settings
+                .binary_paths
+                .iter()
+                .map(|path| state.absolute(path))
+                .collect(),
+            caches: Vec::from_iter(fieldheat_record::binary_cache()),
+            debuginfod: state.settings.debuginfod.clone(),
+        }
+    }
+
+    pub(super) fn origin(&self, path: PathBuf, live: bool) -> Arc<Origin> {
+        let state = self.state.lock();
+        let finder = Finder::new(state.roots.clone(), state.settings.path_map.clone());
+        drop(state);
+        Origin::new(path, live, finder)
+    }
+
+    fn read(&self, path: &Path, cancel: Option<&AtomicBool>) -> Result<Profile> {
+        // A pipe or a device could block for ever, or take the client's own messages.
+        if !path.is_file() {
+            let message = format!(
+                "{} is not a file. Record a profile, or choose another.",
+                path.display()
+            );
+            return Err(failure(FailureKind::NoProfile, message));
+        }
+        let reporter = Reporter::begin(self, LOADING);
+        let report = |progress: Progress| {
+            let percentage = progress
+                .done
+                .saturating_mul(100)
+                .checked_div(progress.total);
+            reporter.report(
+                progress.stage.to_string(),
+                percentage.map(|part| part.min(100) as u32),
+            );
+        };
+        Profile::load(
+            path,
+            &self.search(),
+            Monitor {
+                progress: Some(&report),
+                cancel,
+            },
+        )
+        .map_err(failure::of_heat)
+    }
+
+    /// Shows another profile, keeping as much of the chosen zoom and metric as it has.
+    pub(super) fn show(
+        &self,
+        origin: Arc<Origin>,
+        profile: Profile,
+        cancelled: &AtomicBool,
+    ) -> Result<()> {
+        let _turn = self.next_view.lock();
+        let chosen = self.state.lock().query.clone();
+        let lesser = [
+            Query {
+                metric: None,
+                ..chosen.clone()
+            },
+            Query {
+                zoom: Default::default(),
+                ..chosen.clone()
+            },
+        ];
+        let mut queries = [chosen].into_iter().chain(lesser);
+        let query = queries.find(|query| *query == Query::default() || profile.heat(query).is_ok());
+        let view = Arc::new(View::new(origin, profile, query.unwrap_or_default(), None)?);
+        let replaced = self.change(|state| {
+            if cancelled.load(Ordering::Relaxed) {
+                return Err(failure::cancelled());
+            }
+            if !view.origin.live {
+                state.query = view.query.clone();
+            }
+            let earlier = state.view.as_ref().map(|earlier| &earlier.origin);
+            if let Some(earlier) =
+                earlier.filter(|earlier| !earlier.live && earlier.path != view.origin.path)
+            {
+                state.previous_path = Some(earlier.path.clone());
+            }
+            state.failure = None;
+            Ok(state.view.replace(view))
+        });
+        replaced.map(drop)
+    }
+
+    /// Looks at the same profile in another way.
+    pub(super) fn review(
+        &self,
+        change: impl FnOnce(&mut Query, &mut Option<Baseline>),
+    ) -> Result<()> {
+        let _turn = self.next_view.lock();
+        let old = self.snapshot()?.view;
+        let mut query = old.query.clone();
+        let mut baseline = old
+            .comparison
+            .as_ref()
+            .map(|(baseline, _)| baseline.clone());
+        change(&mut query, &mut baseline);
+        let view = View::new(
+            old.origin.clone(),
+            old.profile.clone(),
+            query.clone(),
+            baseline,
+        )?;
+        self.change(|state| {
+            if state.view.is_some() {
+                (state.view, state.query) = (Some(Arc::new(view)), query);
+            }
+        });
+        Ok(())
+    }
+
+    pub(super) fn compare(&self, params: CompareParams) -> Result<()> {
+        if params.off {
+            return self.review(|_, baseline| *baseline = None);
+        }
+        let origin = self.snapshot()?.view.origin.clone();
+        if origin.live {
+            return Err(failure(
+                FailureKind::Busy,
+                "A live profile cannot be compared. Stop it first.",
+            ));
+        }
+        let old = Some(origin.path.with_added_extension("old")).filter(|old| old.is_file());
+        let path = {
+            let state = self.state.lock();
+            params
+                .baseline
+                .map(|path| state.absolute(&path))
+                .or(old)
+                .or(state.previous_path.clone())
+        };
+        let message = "There is no earlier profile to compare with. Profile again after your change, or choose a file.";
+        let path = path.ok_or_else(|| failure(FailureKind::NoProfile, message))?;
+        let profile = self.read(&path, None)?;
+        self.review(|_, baseline| *baseline = Some(Baseline { path, profile }))
+    }
+
+    pub(super) fn cancel_load(&self) {
+        if let Some(cancelled) = self.state.lock().loading.take() {
+            cancelled.store(true, Ordering::Relaxed);
+        }
+    }
+
+    pub(super) fn clear(&self) {
+        self.cancel_load();
+        let cleared = self.change(|state| {
+            (state.query, state.failure) = Default::default();
+            state.view.take()
+        });
+        drop(cleared);
+    }
+
+    /// Reads the profile again, after a change in where binaries or sources are looked for.
+    pub(super) fn reload(self: &Arc<Self>) {
+        let origin = self.snapshot().map(|snapshot| snapshot.view.origin.clone());
+        if let Some(origin) = origin.ok().filter(|origin| !origin.live) {
+            Load::begin(self).run_unasked(origin.path.clone());
+        }
+    }
+
+    /// For a client that shows no status. Editors stop for each message, so there is only one.
+    pub(super) fn tell_warnings(&self) {
+        let warnings = self.status().warnings;
+        let telling = warnings
+            .iter()
+            .find(|warning| warning.kind != FailureKind::Other);
+        let nothing_shown = self
+            .snapshot()
+            .is_ok_and(|snapshot| snapshot.view.members.types.is_empty());
+        if let Some(warning) = telling.or(warnings.first().filter(|_| nothing_shown)) {
+            self.tell(MessageType::WARNING, warning.message.clone());
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The change since an earlier profile, on hints and as a table.
+
+use fieldheat_protocol::lsp::{Comparison, Node};
+use fieldheat_protocol::{Delta, Diff, TypeDiff};
+
+use super::lists;
+use super::markdown;
+use super::wording::{count, member_name, percent, shortened};
+use crate::placing::{PlacedMember, PlacedType};
+use crate::view::{Snapshot, View};
+
+const MOST_TYPES: usize = 100;
+
+fn types<'a>(view: &'a View, placed: &'a PlacedType) -> impl Iterator<Item = &'a TypeDiff> {
+    let all = view.comparison.iter().flat_map(|(_, diff)| &diff.types);
+    all.filter(|of_type| {
+        placed
+            .rows
+            .iter()
+            .any(|&row| of_type.id == Some(view.members.types[row].id))
+    })
+}
+
+/// Over the instances of a template.
+fn sum(deltas: impl Iterator<Item = Delta>) -> Option<Delta> {
+    deltas.reduce(|a, b| {
+        let (before, change) = (a.before + b.before, a.change + b.change);
+        Delta {
+            before,
+            after: a.after + b.after,
+            change,
+            change_percent: (before > 0.0).then(|| 100.0 * change / before),
+            share_before: a.share_before + b.share_before,
+            share_after: a.share_after + b.share_after,
+            within_noise: a.within_noise && b.within_noise,
+        }
+    })
+}
+
+pub(super) fn of_type(view: &View, placed: &PlacedType) -> Option<Delta> {
+    sum(types(view, placed).map(|of_type| of_type.delta))
+}
+
+pub(super) fn of_member(view: &View, placed: &PlacedType, member: &PlacedMember) -> Option<Delta> {
+    let members = types(view, placed).flat_map(|of_type| &of_type.members);
+    sum(members
+        .filter(|named| named.name == member.name)
+        .map(|named| named.delta))
+}
+
+/// A member that has gone cold keeps its hint, which is the proof of the fix.
+pub(super) fn was_hot(
+    view: &View,
+    placed: &PlacedType,
+    member: &PlacedMember,
+    threshold: f64,
+) -> bool {
+    of_member(view, placed, member)
+        .is_some_and(|delta| delta.share_before > 0.0 && delta.share_before >= threshold)
+}
+
+pub(super) fn arrow(delta: &Delta) -> String {
+    match delta.change_percent {
+        _ if delta.change == 0.0 => "= unchanged".to_owned(),
+        _ if delta.within_noise => "≈ within noise".to_owned(),
+        None => "▲ new".to_owned(),
+        Some(change) if change.abs() < 0.5 => "≈ unchanged".to_owned(),
+        Some(change) => format!(
+            "{} {:.0}%",
+            if change < 0.0 { '▼' } else { '▲' },
+            change.abs()
+        ),
+    }
+}
+
+fn counts(diff: &Diff, delta: &Delta) -> String {
+    format!(
+        "{} → {} {} · {}",
+        count(delta.before as u64),
+        count(delta.after as u64),
+        diff.unit,
+        arrow(delta)
+    )
+}
+
+pub(super) fn sentence(view: &View, delta: &Delta) -> String {
+    let counts = view
+        .comparison
+        .as_ref()
+        .map(|(_, diff)| markdown::text(&counts(diff, delta)));
+    format!("Since the earlier profile: {}", counts.unwrap_or_default())
+}
+
+/// Empty when nothing is compared.
+pub(crate) fn changes(snapshot: &Snapshot) -> Comparison {
+    let view = &snapshot.view;
+    let Some((baseline, diff)) = &view.comparison else {
+        return Comparison::default();
+    };
+    let mut text = format!(
+        "before: {}\nafter:  {}\n",
+        baseline.path.display(),
+        view.origin.path.display()
+    );
+    text.extend(
+        diff.warnings
+            .iter()
+            .map(|warning| format!("warning: {warning}\n")),
+    );
+    text += &format!(
+        "\n{:<40} {:>15} {:>15} {:>8} {:>8}  change\n",
+        shortened(&diff.label, 40),
+        "before",
+        "after",
+        "before",
+        "after"
+    );
+    text += &table_row("total", &diff.total);
+    let mut types = Vec::new();
+    for of_type in diff.types.iter().take(MOST_TYPES) {
+        let changed = || {
+            of_type
+                .members
+                .iter()
+                .filter(|member| member.delta.before + member.delta.after > 0.0)
+        };
+        let sizes = of_type
+            .size_before
+            .zip(of_type.size_after)
+            .filter(|(before, after)| before != after);
+        let sizes = sizes
+            .map(|(before, after)| format!(" ({before} → {after} B)"))
+            .unwrap_or_default();
+        text += &table_row(&format!("{}{sizes}", of_type.name), &of_type.delta);
+        text.extend(
+            changed().map(|member| {
+                table_row(&format!("  {}", member_name(&member.name)), &member.delta)
+            }),
+        );
+        let now = view
+            .members
+            .types
+            .iter()
+            .position(|row| Some(row.id) == of_type.id);
+        let now = now
+            .map(|index| lists::type_node(snapshot, index))
+            .unwrap_or_default();
+        let children = changed().map(|member| {
+            let child = now
+                .children
+                .iter()
+                .find(|child| child.member.as_ref() == Some(&member.name));
+            let location = child.unwrap_or(&now).location.clone();
+            Node {
+                location,
+                ..lists::node(
+                    member_name(&member.name),
+                    member.delta.share_after,
+                    counts(diff, &member.delta),
+                )
+            }
+        });
+        let node = lists::node(
+            &of_type.name,
+            of_type.delta.share_after,
+            counts(diff, &of_type.delta) + &sizes,
+        );
+        types.push(Node {
+            children: children.collect(),
+            location: now.location.clone(),
+            ..node
+        });
+    }
+    text.extend(
+        diff.unattributed
+            .iter()
+            .map(|cause| table_row(&format!("({})", cause.name), &cause.delta)),
+    );
+    Comparison {
+        title: format!("{}: {}", diff.label, counts(diff, &diff.total)),
+        text,
+        types,
+    }
+}
+
+fn table_row(name: &str, delta: &Delta) -> String {
+    let [before, after] = [delta.before, delta.after].map(|weight| count(weight as u64));
+    let [share_before, share_after] = [delta.share_before, delta.share_after].map(percent);
+    format!(
+        "{:<40} {before:>15} {after:>15} {share_before:>8} {share_after:>8}  {}\n",
+        shortened(name, 40),
+        arrow(delta)
+    )
+}

@@ -1,0 +1,302 @@
+//! Inlay hints at the ends of lines, and the lens above a type.
+
+use std::collections::BTreeMap;
+
+use fieldheat_protocol::MemberName;
+use fieldheat_protocol::lsp::{HintData, HintKind, Subject};
+use serde_json::json;
+use tower_lsp::lsp_types::{CodeLens, Command, InlayHint, InlayHintLabel, Range};
+
+use super::wording::{self, bar, extent, percent, plural, shortened};
+use super::{comparison, lists};
+use crate::placing::{PlacedMember, PlacedType, Placements, place};
+use crate::source::Document;
+use crate::view::{Snapshot, View};
+
+/// Under this many samples, a line's share is marked as uncertain.
+const FEW_SAMPLES: u64 = 10;
+
+struct Hint {
+    label: String,
+    /// The byte that it is about.
+    anchor: usize,
+    data: HintData,
+}
+
+impl Hint {
+    fn new(document: &Document, kind: HintKind, anchor: usize, share: f64, label: String) -> Hint {
+        let data = HintData {
+            kind,
+            heat: wording::heat(share),
+            share,
+            stale: false,
+            uncertain: false,
+            anchor: lists::position(document.text.position(anchor)),
+            type_name: None,
+            member: None,
+        };
+        Hint {
+            label,
+            anchor,
+            data,
+        }
+    }
+}
+
+pub(crate) fn hints(snapshot: &Snapshot, document: &Document, range: Range) -> Vec<InlayHint> {
+    let (view, settings, text) = (&snapshot.view, &snapshot.settings, &document.text);
+    let placements = place(view, document);
+    let shown = |share: f64| share > 0.0 && share >= settings.threshold;
+    let mut hints = Vec::new();
+    for placed in &placements.types {
+        let members = placed.members.iter().filter(|member| {
+            shown(member.share) || comparison::was_hot(view, placed, member, settings.threshold)
+        });
+        hints.extend(members.map(|member| member_hint(view, document, placed, member)));
+        if shown(placed.share) && !placed.is_variant {
+            hints.push(type_hint(view, document, placed));
+        }
+    }
+    if settings.line_hints {
+        let lines = hot_lines(view, document, &placements);
+        let lines = lines
+            .iter()
+            .filter(|(_, hot)| hot.share > 0.0 && hot.share >= settings.line_threshold);
+        hints.extend(lines.map(|(&line, hot)| line_hint(document, line, hot)));
+    }
+    if settings.branch_hints {
+        hints.extend(branch_hints(snapshot, document, &placements));
+    }
+    hints.retain(|hint| (range.start.line..=range.end.line).contains(&hint.data.anchor.line));
+    hints.sort_by_key(|hint| {
+        (
+            hint.data.anchor.line,
+            hint.data.kind != HintKind::Member,
+            hint.anchor,
+        )
+    });
+    let to_lsp = |hint: Hint| InlayHint {
+        position: text.line_end(hint.data.anchor.line),
+        label: InlayHintLabel::String(hint.label + if hint.data.stale { " (stale)" } else { "" }),
+        kind: None,
+        text_edits: None,
+        tooltip: None,
+        padding_left: Some(true),
+        padding_right: None,
+        data: Some(json!(hint.data)),
+    };
+    hints.into_iter().map(to_lsp).collect()
+}
+
+fn gauge(share: f64, uncertain: bool) -> String {
+    let mark = if uncertain { "~" } else { "" };
+    if share > 0.0 {
+        format!("{mark}{} {}", percent(share), bar(share))
+    } else {
+        percent(share)
+    }
+}
+
+fn member_hint(
+    view: &View,
+    document: &Document,
+    placed: &PlacedType,
+    member: &PlacedMember,
+) -> Hint {
+    let text = &document.text;
+    let line = text.line_span(text.line_of(member.span.start));
+    let on_line = placed
+        .members
+        .partition_point(|other| other.span.start <= line.end)
+        - placed
+            .members
+            .partition_point(|other| other.span.start < line.start);
+    let in_macro =
+        text.string[member.span.clone()] != member.name && !member.name.starts_with("__");
+    let mut label = gauge(member.share, member.uncertain);
+    if on_line > 1 || in_macro || line.contains(&placed.name.start) {
+        label = format!("{} {label}", wording::member_name(&member.name));
+    }
+    if let Some(delta) = comparison::of_member(view, placed, member) {
+        label = format!("{label} {}", comparison::arrow(&delta));
+    }
+    let mut hint = Hint::new(
+        document,
+        HintKind::Member,
+        member.span.start,
+        member.share,
+        label,
+    );
+    hint.data.stale = placed.stale.is_some();
+    hint.data.uncertain = member.uncertain;
+    hint.data.type_name = Some(view.members.types[member.rows[0].0].name.clone());
+    hint.data.member = Some(member.name.clone());
+    hint
+}
+
+fn type_label(view: &View, placed: &PlacedType) -> String {
+    let rows = || placed.rows.iter().map(|&row| &view.members.types[row]);
+    let first = &view.members.types[placed.rows[0]];
+    let mut label = format!("{} of {}", percent(placed.share), view.summary.label);
+    if rows().all(|row| row.size == first.size) {
+        label = format!("{label} · {}", extent(first));
+    }
+    if placed.rows.len() > 1 {
+        label = format!("{label} · {}", plural(placed.rows.len() as u64, "instance"));
+    }
+    match comparison::of_type(view, placed) {
+        Some(delta) => format!("{label} · {}", comparison::arrow(&delta)),
+        None => label,
+    }
+}
+
+fn type_hint(view: &View, document: &Document, placed: &PlacedType) -> Hint {
+    let label = type_label(view, placed);
+    let mut hint = Hint::new(
+        document,
+        HintKind::Type,
+        placed.name.start,
+        placed.share,
+        label,
+    );
+    hint.data.stale = placed.stale.is_some();
+    hint.data.type_name = Some(view.members.types[placed.rows[0]].name.clone());
+    hint
+}
+
+#[derive(Default)]
+pub(super) struct HotLine<'a> {
+    /// With the code inlined here.
+    pub(super) share: f64,
+    pub(super) inlined_share: f64,
+    pub(super) samples: u64,
+    pub(super) members: Vec<&'a MemberName>,
+    pub(super) stale: bool,
+}
+
+/// By line of the present text. An edited line has lost its heat.
+pub(super) fn hot_lines<'a>(
+    view: &'a View,
+    document: &'a Document,
+    placements: &Placements,
+) -> BTreeMap<u32, HotLine<'a>> {
+    let mut lines: BTreeMap<u32, HotLine<'a>> = BTreeMap::new();
+    for row in view.lines_in(&document.path) {
+        let Some(line) = follow(document, placements, row.line) else {
+            continue;
+        };
+        let hot = lines.entry(line).or_default();
+        hot.share = (hot.share + row.share + row.inlined_share).min(100.0);
+        hot.inlined_share += row.inlined_share;
+        hot.samples += row.samples;
+        hot.members.extend(&row.members);
+        let named = |member: &&MemberName| document.text.line(line).contains(&member.name);
+        hot.stale = placements.doubtful && !hot.members.iter().any(named);
+    }
+    lines
+}
+
+fn follow(document: &Document, placements: &Placements, recorded_line: u32) -> Option<u32> {
+    let line = placements.drift.follow(recorded_line.checked_sub(1)?)?;
+    let code = document.text.code_span(line);
+    // Compilers put implicit constructors and derived code on a type's own lines.
+    let declares = |placed: &PlacedType| {
+        code.contains(&placed.name.start)
+            || placed
+                .members
+                .iter()
+                .any(|member| code.contains(&member.span.start))
+    };
+    (!code.is_empty() && !placements.types.iter().any(declares)).then_some(line)
+}
+
+fn line_hint(document: &Document, line: u32, hot: &HotLine<'_>) -> Hint {
+    let uncertain = hot.samples < FEW_SAMPLES && hot.inlined_share == 0.0;
+    let names: Vec<String> = hot
+        .members
+        .iter()
+        .take(2)
+        .map(|member| {
+            let type_name = crate::placing::TypePath::parse(&member.type_name);
+            shortened(
+                &format!(
+                    "{}.{}",
+                    type_name.name(),
+                    wording::member_name(&member.name)
+                ),
+                40,
+            )
+        })
+        .collect();
+    let label = format!("{} {}", gauge(hot.share, uncertain), names.join(", "));
+    let anchor = document.text.code_span(line).start;
+    let mut hint = Hint::new(
+        document,
+        HintKind::Line,
+        anchor,
+        hot.share,
+        label.trim_end().to_owned(),
+    );
+    hint.data.stale = hot.stale;
+    hint.data.uncertain = uncertain;
+    hint
+}
+
+fn branch_hints(snapshot: &Snapshot, document: &Document, placements: &Placements) -> Vec<Hint> {
+    let (branches, files) = snapshot.view.branches();
+    let recorded = files.recorded(&document.path);
+    let here = branches.sites.iter().filter(|site| {
+        site.file
+            .as_ref()
+            .is_some_and(|file| recorded.contains(file))
+    });
+    let hot = here.filter(|site| site.share >= snapshot.settings.line_threshold);
+    hot.filter_map(|site| {
+        let anchor = document
+            .text
+            .code_span(follow(document, placements, site.line?)?)
+            .start;
+        let label = format!("↷ {}", lists::branch_detail(site));
+        let mut hint = Hint::new(document, HintKind::Branch, anchor, site.share, label);
+        hint.data.stale = placements.doubtful;
+        Some(hint)
+    })
+    .collect()
+}
+
+pub(crate) fn lenses(snapshot: &Snapshot, document: &Document) -> Vec<CodeLens> {
+    let (view, settings) = (&snapshot.view, &snapshot.settings);
+    let placements = place(view, document);
+    let shown = |placed: &&PlacedType| {
+        placed.share > 0.0 && placed.share >= settings.threshold && !placed.is_variant
+    };
+    let lens = |placed: &PlacedType| {
+        let row = &view.members.types[placed.rows[0]];
+        let subject = Subject {
+            type_name: Some(row.name.clone()),
+            type_id: Some(row.id),
+            ..Subject::default()
+        };
+        let stale = if placed.stale.is_some() {
+            " (stale)"
+        } else {
+            ""
+        };
+        let command = Command {
+            title: type_label(view, placed) + stale,
+            command: if settings.rich_client {
+                "fieldheat.showLayout"
+            } else {
+                ""
+            }
+            .to_owned(),
+            arguments: settings.rich_client.then(|| vec![json!(subject)]),
+        };
+        CodeLens {
+            range: document.text.range(&placed.name),
+            command: Some(command),
+            data: None,
+        }
+    };
+    placements.types.iter().filter(shown).map(lens).collect()
+}

@@ -1,0 +1,346 @@
+//! The details behind a hint. The key number comes first, as an editor may show little more.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use fieldheat_protocol::lsp::Subject;
+use fieldheat_protocol::{MemberDetail, Source, TypeRow};
+use serde_json::json;
+use tower_lsp::lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind, Position};
+
+use super::markdown::{self, code, text};
+use super::wording::{self, count, member_name, percent, plural};
+use super::{cells, comparison, hints, lists, subject, svg};
+use crate::placing::{PlacedMember, PlacedType, Placements, member_share, place, type_share};
+use crate::source::Document;
+use crate::view::Snapshot;
+
+const MOST_LINES: usize = 4;
+const MOST_SITES: usize = 3;
+const MOST_NAMES: usize = 6;
+
+pub(crate) fn hover(snapshot: &Snapshot, document: &Document, position: Position) -> Option<Hover> {
+    let placements = place(&snapshot.view, document);
+    let paragraphs = match subject::at(&placements, document, position) {
+        Some((placed, member)) => {
+            let mut paragraphs = match member {
+                Some(member) => of_member(snapshot, placed, member),
+                None => of_type(snapshot, placed),
+            };
+            let stale = placed.stale.as_deref().map(|why| {
+                format!("**Stale:** this is the layout that was profiled, but {}. Rebuild and profile again.", text(why))
+            });
+            paragraphs.splice(1..1, stale);
+            paragraphs.extend(advice(snapshot, placed, member));
+            paragraphs.extend(links(snapshot, document, placed, member));
+            paragraphs
+        }
+        None => of_line(snapshot, document, &placements, position.line)?,
+    };
+    let value = paragraphs.join("\n\n");
+    Some(Hover {
+        contents: HoverContents::Markup(MarkupContent {
+            kind: MarkupKind::Markdown,
+            value,
+        }),
+        range: None,
+    })
+}
+
+fn headline(snapshot: &Snapshot, share: f64, what: &str, samples: u64) -> String {
+    let summary = &snapshot.view.summary;
+    let mut figure = format!("**{}**", percent(share));
+    if snapshot.settings.rich_client {
+        let heat = wording::heat(share);
+        figure =
+            format!(r#"<span style="color:var(--vscode-fieldheat-heat{heat});">{figure}</span>"#);
+    }
+    let zoom = [&summary.zoom.dso, &summary.zoom.thread]
+        .into_iter()
+        .flatten();
+    let within: String = zoom
+        .map(|part| format!(" in {}", code(wording::file_name(part))))
+        .collect();
+    let simulated = if summary.source == Source::Simulate {
+        "simulated sample"
+    } else {
+        "sample"
+    };
+    format!(
+        "{figure} of {}{within} · {what} · {}",
+        text(&summary.label),
+        plural(samples, simulated)
+    )
+}
+
+fn of_member(snapshot: &Snapshot, placed: &PlacedType, member: &PlacedMember) -> Vec<String> {
+    let view = &snapshot.view;
+    let (index, at) = member.rows[0];
+    let row = &view.members.types[index];
+    let type_name = if member.rows.len() > 1 {
+        view.type_paths[index].name()
+    } else {
+        &row.name
+    };
+    let what = code(&format!("{type_name}.{}", member_name(&member.name)));
+    let mut first = headline(snapshot, member.share, &what, member.samples);
+    if member.uncertain && member.share > 0.0 {
+        first += ", too few to be certain";
+    }
+    let Some(detail) = view.heat.member(row.id, at, lists::MOST_INSTRUCTIONS) else {
+        return vec![first];
+    };
+    first += &format!(
+        "  \n{} · cache line {}",
+        wording::place(&row.members[at]),
+        detail.cache_line
+    );
+    if detail.straddles {
+        first += &format!(", straddling into line {}", detail.cache_line + 1);
+    }
+    let mut paragraphs = vec![first];
+    paragraphs.extend(diagram(snapshot, row, Some(at)));
+    let mut facts = Vec::from_iter(
+        comparison::of_member(view, placed, member).map(|delta| comparison::sentence(view, &delta)),
+    );
+    facts.extend(traffic(&detail));
+    facts.push(neighbours(row, &detail));
+    paragraphs.push(facts.join("  \n"));
+    let sites = lists::by_line(detail.sites)
+        .into_iter()
+        .take(MOST_SITES)
+        .map(|site| {
+            let function = site
+                .function
+                .as_deref()
+                .map(|name| format!(" in {}", code(name)));
+            format!(
+                "\n- {} {}{}",
+                percent(site.share),
+                code(&lists::site_name(&site)),
+                function.unwrap_or_default()
+            )
+        });
+    paragraphs.extend(list("Hottest accesses:", sites));
+    let instances = member.rows.iter().map(|&(index, at)| {
+        let row = &view.members.types[index];
+        let member = &row.members[at];
+        format!(
+            "\n- {} {} · {}",
+            percent(member_share(member)),
+            code(&row.name),
+            wording::place(member)
+        )
+    });
+    paragraphs.extend(
+        list("Instances, of which the first is drawn:", instances)
+            .filter(|_| member.rows.len() > 1),
+    );
+    paragraphs
+}
+
+fn list(title: &str, items: impl Iterator<Item = String>) -> Option<String> {
+    let items: String = items.take(MOST_NAMES).collect();
+    (!items.is_empty()).then(|| format!("{title}{items}"))
+}
+
+fn traffic(detail: &MemberDetail) -> Vec<String> {
+    if detail.loads + detail.stores == 0 {
+        return Vec::new();
+    }
+    let mut figures = vec![format!(
+        "{}, {}",
+        plural(detail.loads, "load"),
+        plural(detail.stores, "store")
+    )];
+    figures.extend(
+        detail
+            .miss_rate
+            .map(|rate| format!("{} miss L1", percent(rate))),
+    );
+    figures.extend(
+        detail
+            .mean_latency
+            .map(|cycles| format!("mean latency {cycles:.0} cycles")),
+    );
+    figures.extend(detail.tlb_misses.map(|misses| plural(misses, "TLB miss")));
+    figures.extend(
+        detail
+            .hitm
+            .filter(|&hitm| hitm > 0)
+            .map(|hitm| format!("{} HITM", count(hitm))),
+    );
+    let levels = detail
+        .levels
+        .iter()
+        .flat_map(|levels| levels.rows())
+        .filter(|&(_, samples)| samples > 0);
+    let levels: Vec<String> = levels
+        .map(|(level, samples)| format!("{level} {}", count(samples)))
+        .collect();
+    let levels = (!levels.is_empty()).then(|| format!("Served from {}", levels.join(" · ")));
+    [figures.join(" · ")].into_iter().chain(levels).collect()
+}
+
+fn neighbours(row: &TypeRow, detail: &MemberDetail) -> String {
+    let mut members: Vec<_> = detail
+        .neighbours
+        .iter()
+        .filter_map(|&at| row.members.get(at as usize))
+        .collect();
+    members.sort_by(|a, b| member_share(b).total_cmp(&member_share(a)));
+    let mut names: Vec<String> = members
+        .iter()
+        .take(MOST_NAMES)
+        .map(|member| match member_share(member) {
+            0.0 => code(member_name(&member.name)),
+            share => format!("{} ({})", code(member_name(&member.name)), percent(share)),
+        })
+        .collect();
+    names.extend(
+        (members.len() > MOST_NAMES).then(|| format!("and {} more", members.len() - MOST_NAMES)),
+    );
+    if names.is_empty() {
+        "No other member is on its line".to_owned()
+    } else {
+        format!("Shares its line with {}", names.join(", "))
+    }
+}
+
+fn diagram(snapshot: &Snapshot, row: &TypeRow, focus: Option<usize>) -> Vec<String> {
+    let placement = snapshot.view.heat.placement(row.id);
+    let lines = cells::lines(row, placement.start, focus, MOST_LINES);
+    let picture = if snapshot.settings.rich_client {
+        let image = svg::draw(row, &lines, focus, &svg::SMALL, snapshot.settings.theme);
+        format!(
+            "![cache lines](data:image/svg+xml;base64,{})",
+            STANDARD.encode(image)
+        )
+    } else {
+        markdown::block(&cells::text(row, &lines))
+    };
+    [picture]
+        .into_iter()
+        .chain(placement.note.as_deref().map(text))
+        .collect()
+}
+
+fn of_type(snapshot: &Snapshot, placed: &PlacedType) -> Vec<String> {
+    let view = &snapshot.view;
+    let rows = || placed.rows.iter().map(|&index| &view.members.types[index]);
+    let row = &view.members.types[placed.rows[0]];
+    let name = if placed.rows.len() > 1 {
+        view.type_paths[placed.rows[0]].name()
+    } else {
+        &row.name
+    };
+    let mut first = headline(
+        snapshot,
+        placed.share,
+        &code(name),
+        rows().map(|row| row.samples).sum(),
+    );
+    first += &format!("  \nsize {}", wording::extent(row));
+    if !row.holes.is_empty() {
+        let bytes: u64 = row.holes.iter().map(|hole| hole.size).sum();
+        first += &format!(" · {bytes} B in {}", plural(row.holes.len() as u64, "hole"));
+    }
+    let mut paragraphs = vec![first];
+    paragraphs.extend(diagram(snapshot, row, None));
+    paragraphs
+        .extend(comparison::of_type(view, placed).map(|delta| comparison::sentence(view, &delta)));
+    let nested: f64 = rows().map(|row| row.nested_share).sum();
+    paragraphs.extend((nested > 0.0).then(|| {
+        format!(
+            "{} is inside other types, which count it too.",
+            percent(nested)
+        )
+    }));
+    let instances = rows().map(|row| {
+        format!(
+            "\n- {} {} · {}",
+            percent(type_share(row)),
+            code(&row.name),
+            wording::extent(row)
+        )
+    });
+    paragraphs.extend(
+        list("Instances, of which the first is drawn:", instances)
+            .filter(|_| placed.rows.len() > 1),
+    );
+    paragraphs.push(text(&view.summary.method));
+    paragraphs
+}
+
+fn advice(snapshot: &Snapshot, placed: &PlacedType, member: Option<&PlacedMember>) -> Vec<String> {
+    let advice = crate::advice::about(&snapshot.view, placed);
+    let advice =
+        advice.filter(|advice| member.is_none_or(|member| advice.members.contains(&member.name)));
+    advice
+        .map(|advice| format!("**Advice:** {}", text(&crate::advice::explanation(advice))))
+        .collect()
+}
+
+fn links(
+    snapshot: &Snapshot,
+    document: &Document,
+    placed: &PlacedType,
+    member: Option<&PlacedMember>,
+) -> Option<String> {
+    let row =
+        &snapshot.view.members.types[member.map_or(placed.rows[0], |member| member.rows[0].0)];
+    let start = member.map_or(placed.name.start, |member| member.span.start);
+    let subject = json!(Subject {
+        type_name: Some(row.name.clone()),
+        type_id: Some(row.id),
+        member: member.map(|member| member.name.clone()),
+        uri: Some(document.uri.to_string()),
+        position: Some(lists::position(document.text.position(start))),
+    });
+    let accesses =
+        markdown::command_link("Show accesses", "fieldheat.showAccesses", subject.clone());
+    let layout = markdown::command_link("Show layout", "fieldheat.showLayout", subject);
+    snapshot
+        .settings
+        .rich_client
+        .then(|| format!("{accesses} · {layout}"))
+}
+
+fn of_line(
+    snapshot: &Snapshot,
+    document: &Document,
+    placements: &Placements,
+    line: u32,
+) -> Option<Vec<String>> {
+    let hot = hints::hot_lines(&snapshot.view, document, placements).remove(&line)?;
+    if !snapshot.settings.line_hints || hot.share < snapshot.settings.line_threshold {
+        return None;
+    }
+    let mut paragraphs = vec![headline(snapshot, hot.share, "this line", hot.samples)];
+    if hot.stale {
+        paragraphs.push("**Stale:** the file is not known to be the one that was built, so this may be another line's figure.".to_owned());
+    }
+    if hot.inlined_share > 0.0 {
+        paragraphs.push(format!(
+            "{} is in code inlined here.",
+            percent(hot.inlined_share)
+        ));
+    }
+    let members = hot.members.iter().map(|name| {
+        let row = snapshot.view.type_by_id(name.type_id);
+        let member = row.and_then(|row| row.members.iter().find(|member| member.name == name.name));
+        let place = member.map(|member| {
+            format!(
+                " · {} · cache line {}",
+                wording::place(member),
+                member.cache_line
+            )
+        });
+        format!(
+            "\n- {}{}",
+            code(&format!("{}.{}", name.type_name, member_name(&name.name))),
+            place.unwrap_or_default()
+        )
+    });
+    paragraphs.extend(list("It touches, hottest first:", members));
+    Some(paragraphs)
+}

@@ -1,0 +1,341 @@
+//! Hot types, access sites and branch sites, each with its place in the source.
+
+use std::path::Path;
+
+use fieldheat_outline::Span;
+use fieldheat_protocol::lsp::{self, HotTypes, Location, Node, Sites, Subject};
+use fieldheat_protocol::{AccessKind, BranchSite, InstructionRow};
+use tower_lsp::lsp_types::{Position, Url};
+
+use super::subject;
+use super::wording::{self, count, extent, file_name, member_name, percent, plural};
+use crate::failure::Result;
+use crate::placing::{locate, member_share, place, type_share};
+use crate::source::{Document, Files};
+use crate::view::Snapshot;
+
+/// The hottest instructions of a member that a hover sums by line.
+pub(super) const MOST_INSTRUCTIONS: usize = 16;
+const MOST_LISTED_INSTRUCTIONS: usize = 200;
+
+pub(super) fn position(position: Position) -> lsp::Position {
+    lsp::Position {
+        line: position.line,
+        character: position.character,
+    }
+}
+
+fn location(document: &Document, span: &Span) -> Location {
+    let range = document.text.range(span);
+    let range = lsp::Range {
+        start: position(range.start),
+        end: position(range.end),
+    };
+    Location {
+        uri: document.uri.to_string(),
+        range,
+    }
+}
+
+/// An open file's lines are followed through its edits. A closed one is not worth reading for that.
+fn line_location(
+    snapshot: &Snapshot,
+    files: &Files,
+    file: Option<&str>,
+    line: Option<u32>,
+) -> Option<Location> {
+    let (local, line) = (files.local(file?)?, line?.checked_sub(1)?);
+    if let Some(document) = snapshot.open_document(local) {
+        let line = place(&snapshot.view, &document).drift.near(line);
+        return Some(location(&document, &document.text.code_span(line)));
+    }
+    let start = lsp::Position { line, character: 0 };
+    let range = lsp::Range {
+        start: start.clone(),
+        end: start,
+    };
+    Some(Location {
+        uri: Url::from_file_path(local).ok()?.to_string(),
+        range,
+    })
+}
+
+/// Names a closed file by its path through the workspace's root, as the editor would.
+fn in_workspace(snapshot: &Snapshot, mut location: Location) -> Location {
+    let respell = |root: &Path| {
+        let path = Url::parse(&location.uri).ok()?.to_file_path().ok()?;
+        Url::from_file_path(root.join(path.strip_prefix(root.canonicalize().ok()?).ok()?)).ok()
+    };
+    let is_open = snapshot
+        .open
+        .iter()
+        .any(|document| document.uri.as_str() == location.uri);
+    let roots = &snapshot.view.origin.finder.roots;
+    if let Some(uri) = roots
+        .iter()
+        .filter(|_| !is_open)
+        .find_map(|root| respell(root))
+    {
+        location.uri = uri.to_string();
+    }
+    location
+}
+
+pub(super) fn type_location(snapshot: &Snapshot, index: usize) -> Option<Location> {
+    type_node(snapshot, index).location
+}
+
+pub(super) fn node(label: impl ToString, share: f64, detail: String) -> Node {
+    Node {
+        label: label.to_string(),
+        tooltip: detail.clone(),
+        detail,
+        share,
+        heat: wording::heat(share),
+        ..Node::default()
+    }
+}
+
+pub(crate) fn hot_types(snapshot: &Snapshot, limit: usize) -> HotTypes {
+    let members = &snapshot.view.members;
+    let mut order: Vec<usize> = (0..members.types.len()).collect();
+    order.sort_by(|&a, &b| type_share(&members.types[b]).total_cmp(&type_share(&members.types[a])));
+    // A library type inside the user's own, such as an atomic's cell, is nothing to act on.
+    order.retain(|&index| !members.types[index].library || members.types[index].share > 0.0);
+    let types = order
+        .into_iter()
+        .take(limit)
+        .map(|index| type_node(snapshot, index))
+        .collect();
+    let mut causes: Vec<Node> = members
+        .unattributed
+        .iter()
+        .map(|(cause, &share)| Node {
+            tooltip: fieldheat_heat::explain_cause(cause).to_owned(),
+            ..node(cause.replace('-', " "), share, percent(share))
+        })
+        .collect();
+    causes.sort_by(|a, b| b.share.total_cmp(&a.share));
+    let share = members.unattributed.values().sum();
+    let tooltip = format!(
+        "The part of {} that falls on no known member",
+        snapshot.view.summary.label
+    );
+    HotTypes {
+        types,
+        unattributed: Node {
+            children: causes,
+            tooltip,
+            ..node("Unattributed", share, percent(share))
+        },
+    }
+}
+
+pub(super) fn type_node(snapshot: &Snapshot, index: usize) -> Node {
+    let view = &snapshot.view;
+    let row = &view.members.types[index];
+    let found = locate(snapshot, index);
+    let source = found
+        .as_ref()
+        .map(|(document, placements, at)| (document, &placements.types[*at]));
+    let declared = source.map(|(document, placed)| location(document, &placed.name));
+    let declared =
+        declared.or_else(|| line_location(snapshot, &view.files, row.file.as_deref(), row.line));
+    let declared = declared.map(|location| in_workspace(snapshot, location));
+    let named = |node: Node| Node {
+        type_name: Some(row.name.clone()),
+        type_id: Some(row.id),
+        ..node
+    };
+    let tooltip = |share, samples| {
+        format!(
+            "{} of {} · {}",
+            percent(share),
+            view.summary.label,
+            plural(samples, "sample")
+        )
+    };
+    let hot = row
+        .members
+        .iter()
+        .filter(|member| member_share(member) > 0.0);
+    let mut children: Vec<Node> = hot
+        .map(|member| {
+            let share = member_share(member);
+            let own = source
+                .zip(declared.clone())
+                .and_then(|((document, placed), declared)| {
+                    let span = &placed
+                        .members
+                        .iter()
+                        .find(|placed| placed.name == member.name)?
+                        .span;
+                    Some(Location {
+                        range: location(document, span).range,
+                        ..declared
+                    })
+                });
+            let mark = if member.few_samples { "~" } else { "" };
+            let detail = format!(
+                "{mark}{} · offset {} · {} B",
+                percent(share),
+                member.offset,
+                member.size
+            );
+            named(Node {
+                location: own.or(declared.clone()),
+                member: Some(member.name.clone()),
+                tooltip: tooltip(share, member.samples),
+                ..node(member_name(&member.name), share, detail)
+            })
+        })
+        .collect();
+    children.sort_by(|a, b| b.share.total_cmp(&a.share));
+    let share = type_share(row);
+    let nested = if row.share == 0.0 { " · nested" } else { "" };
+    let detail = format!("{} · {}{nested}", percent(share), extent(row));
+    named(Node {
+        location: declared,
+        children,
+        tooltip: tooltip(share, row.samples),
+        ..node(&row.name, share, detail)
+    })
+}
+
+/// Sums the instructions of each source line into its hottest one.
+pub(super) fn by_line(instructions: Vec<InstructionRow>) -> Vec<InstructionRow> {
+    let mut lines: Vec<InstructionRow> = Vec::new();
+    for row in instructions.into_iter().filter(|row| row.share > 0.0) {
+        let same = |line: &&mut InstructionRow| {
+            row.line.is_some() && (&line.file, line.line) == (&row.file, row.line)
+        };
+        match lines.iter_mut().find(same) {
+            Some(line) => {
+                line.share += row.share;
+                line.samples += row.samples;
+            }
+            None => lines.push(row),
+        }
+    }
+    lines.sort_by(|a, b| b.share.total_cmp(&a.share));
+    lines
+}
+
+fn code_name(file: Option<&str>, line: Option<u32>, dso: &str, address: &str) -> String {
+    match file.zip(line) {
+        Some((file, line)) => format!("{}:{line}", file_name(file)),
+        None => format!("{} {address}", file_name(dso)),
+    }
+}
+
+pub(super) fn site_name(site: &InstructionRow) -> String {
+    code_name(site.file.as_deref(), site.line, &site.dso, &site.address)
+}
+
+pub(crate) fn accesses(snapshot: &Snapshot, subject: &Subject) -> Result<Sites> {
+    let view = &snapshot.view;
+    let meant = subject::resolve(snapshot, subject)?;
+    let mut instructions = Vec::new();
+    for &(index, member) in &meant {
+        let row = &view.members.types[index];
+        let members = member.map_or(0..row.members.len(), |at| at..at + 1);
+        let details =
+            members.filter_map(|at| view.heat.member(row.id, at, MOST_LISTED_INSTRUCTIONS));
+        instructions.extend(details.flat_map(|detail| detail.sites));
+    }
+    let sites = by_line(instructions).into_iter().map(|site| {
+        let access = site.access.map(|access| match access {
+            AccessKind::Load => "load",
+            AccessKind::Store => "store",
+            AccessKind::Update => "update",
+            AccessKind::Prefetch => "prefetch",
+        });
+        let detail = [
+            Some(&*percent(site.share)),
+            access,
+            site.function.as_deref(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" · ");
+        let location = line_location(snapshot, &view.files, site.file.as_deref(), site.line);
+        Node {
+            location: location.map(|location| in_workspace(snapshot, location)),
+            tooltip: [&site.file, &site.disassembly, &site.evidence]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect::<Vec<_>>()
+                .join("\n"),
+            ..node(site_name(&site), site.share, detail)
+        }
+    });
+    let row = &view.members.types[meant[0].0];
+    let member = meant[0]
+        .1
+        .map(|at| format!(".{}", member_name(&row.members[at].name)));
+    let title = format!(
+        "Accesses to {}{}, by {}",
+        row.name,
+        member.unwrap_or_default(),
+        view.summary.label
+    );
+    Ok(Sites {
+        title,
+        sites: sites.collect(),
+    })
+}
+
+pub(super) fn branch_detail(site: &BranchSite) -> String {
+    let mut parts = vec![
+        format!("{} of taken branches", percent(site.share)),
+        site.kind.replace('-', " "),
+    ];
+    let figures = [
+        (
+            if site.kind == "conditional" {
+                site.forward
+            } else {
+                0
+            },
+            "forward",
+        ),
+        (site.mispredicted, "mispredicted"),
+        (site.cross_4k, "cross 4 KiB"),
+        (site.cross_2m, "cross 2 MiB"),
+    ];
+    parts.extend(
+        figures
+            .iter()
+            .filter(|(entries, _)| *entries > 0)
+            .map(|(entries, what)| format!("{} {what}", count(*entries))),
+    );
+    parts.join(" · ")
+}
+
+pub(crate) fn branches(snapshot: &Snapshot, limit: usize) -> Sites {
+    let (branches, files) = snapshot.view.branches();
+    let sites = branches.sites.iter().take(limit).map(|site| {
+        let location = line_location(snapshot, files, site.file.as_deref(), site.line);
+        let name = code_name(site.file.as_deref(), site.line, &site.dso, &site.address);
+        Node {
+            location: location.map(|location| in_workspace(snapshot, location)),
+            tooltip: site.function.clone().unwrap_or_default(),
+            ..node(name, site.share, branch_detail(site))
+        }
+    });
+    let title = match branches.entries {
+        0 => "This profile has no branch records. Record with branches on a machine that has them."
+            .to_owned(),
+        entries => format!(
+            "{} taken branches, {} mispredicted",
+            count(entries),
+            count(branches.mispredicted)
+        ),
+    };
+    Sites {
+        title,
+        sites: sites.collect(),
+    }
+}

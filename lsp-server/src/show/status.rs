@@ -1,0 +1,205 @@
+//! What is loaded, in a few words, and what else could be chosen.
+
+use fieldheat_heat::{ProblemKind, Query};
+use fieldheat_protocol::lsp::{
+    Choice, Choices, Failure, FailureKind, LoadedProfile, RecordSource, SourceOffer, Sources,
+    State, Status, Zoom,
+};
+
+use super::wording::{file_name, percent, plural};
+use crate::failure::{self, Result};
+use crate::view::View;
+
+const NOTABLE_SHARE: f64 = 10.0;
+
+pub(crate) fn status(
+    view: Option<&View>,
+    state: State,
+    hints: bool,
+    failure: Option<Failure>,
+) -> Status {
+    let activity = match state {
+        State::Empty => Some("no profile"),
+        State::Loading => Some("loading"),
+        State::Recording => Some("recording"),
+        State::Live => Some("live"),
+        State::Ready => None,
+    };
+    let mut words = Vec::from_iter(activity.map(str::to_owned));
+    let mut detail = Vec::from_iter(failure.as_ref().map(|failure| failure.message.clone()));
+    let profile = view.map(|view| {
+        let summary = &view.summary;
+        let attributed = view
+            .members
+            .types
+            .iter()
+            .map(|row| row.share)
+            .sum::<f64>()
+            .abs();
+        words.extend([summary.source.to_string(), summary.metric.to_string()]);
+        words.extend(
+            summary
+                .zoom
+                .dso
+                .as_deref()
+                .map(|dso| file_name(dso).to_owned()),
+        );
+        words.extend(
+            summary
+                .zoom
+                .thread
+                .as_ref()
+                .map(|thread| format!("thread {thread}")),
+        );
+        detail.push(view.origin.path.display().to_string());
+        detail.push(format!(
+            "{} · {} of {} on members",
+            plural(summary.samples, "sample"),
+            percent(attributed),
+            summary.label
+        ));
+        detail.push(summary.method.clone());
+        detail.extend(summary.warnings.clone());
+        LoadedProfile {
+            path: view.origin.path.display().to_string(),
+            source: summary.source.to_string(),
+            metric: summary.metric.to_string(),
+            metric_label: summary.label.clone(),
+            samples: summary.samples,
+            zoom: Zoom {
+                dso: summary.zoom.dso.clone(),
+                thread: summary.zoom.thread.clone(),
+            },
+            attributed,
+        }
+    });
+    let baseline =
+        view.and_then(|view| Some(view.comparison.as_ref()?.0.path.display().to_string()));
+    words.extend(baseline.as_ref().map(|_| "compared".to_owned()));
+    words.extend((!hints).then(|| "hidden".to_owned()));
+    let warnings = view.map(warnings).unwrap_or_default();
+    Status {
+        state,
+        text: words.join(" · "),
+        detail: detail.join("\n"),
+        profile,
+        baseline,
+        hints,
+        warnings,
+        failure,
+    }
+}
+
+fn warnings(view: &View) -> Vec<Failure> {
+    let sort = |message: &String| {
+        let problem = view
+            .problems
+            .iter()
+            .find(|problem| problem.message == *message);
+        // Nobody needs a button for a system library that has a sliver of the samples.
+        let kind = match problem
+            .filter(|problem| problem.share >= NOTABLE_SHARE)
+            .map(|problem| problem.kind)
+        {
+            Some(ProblemKind::Missing | ProblemKind::Unreadable) => FailureKind::BinaryMissing,
+            Some(ProblemKind::Rebuilt) => FailureKind::BinaryChanged,
+            Some(ProblemKind::NoDebugInfo) => FailureKind::NoDebugInfo,
+            None if view.summary.total == 0.0 && !view.origin.live => FailureKind::NoSamples,
+            None => FailureKind::Other,
+        };
+        failure::failure(kind, message)
+    };
+    view.summary.warnings.iter().map(sort).collect()
+}
+
+/// Each list keeps the other half of the zoom, so that every choice has samples.
+pub(crate) fn choices(view: &View) -> Result<Choices> {
+    let zoom = &view.query.zoom;
+    let heat = |dso: &Option<String>, thread: &Option<String>| {
+        let zoom = fieldheat_protocol::Zoom {
+            dso: dso.clone(),
+            thread: thread.clone(),
+        };
+        view.profile
+            .heat(&Query {
+                zoom,
+                ..view.query.clone()
+            })
+            .map_err(failure::of_heat)
+    };
+    let is = |chosen: &Option<String>, names: [&str; 2]| {
+        chosen
+            .as_deref()
+            .is_some_and(|chosen| names.contains(&chosen))
+    };
+    let dsos = heat(&None, &zoom.thread)?
+        .dsos()
+        .into_iter()
+        .map(|dso| Choice {
+            selected: is(&zoom.dso, [&dso.name, &dso.path]),
+            detail: format!("{} · {}", percent(dso.share), dso.path),
+            value: dso.path,
+            label: dso.name,
+        });
+    let threads = heat(&zoom.dso, &None)?
+        .threads()
+        .into_iter()
+        .map(|thread| Choice {
+            selected: is(&zoom.thread, [&thread.name, &thread.tid.to_string()]),
+            detail: format!("{} · thread {}", percent(thread.share), thread.tid),
+            value: thread.tid.to_string(),
+            label: thread.name,
+        });
+    let metrics = view.summary.metrics.iter().map(|&metric| {
+        let heat = view.profile.heat(&Query {
+            metric: Some(metric),
+            ..view.query.clone()
+        });
+        Choice {
+            value: metric.to_string(),
+            label: metric.to_string(),
+            detail: heat.map(|heat| heat.summary().label).unwrap_or_default(),
+            selected: metric == view.summary.metric,
+        }
+    });
+    Ok(Choices {
+        dsos: dsos.collect(),
+        threads: threads.collect(),
+        metrics: metrics.collect(),
+    })
+}
+
+pub(crate) fn sources() -> Sources {
+    let offer = |source, available, with: &str, without: &str| SourceOffer {
+        source,
+        available,
+        detail: if available { with } else { without }.to_owned(),
+    };
+    let sources = vec![
+        offer(
+            RecordSource::Hardware,
+            fieldheat_record::hardware_available(),
+            "Measures real cache misses with the CPU's own sampling, at full speed.",
+            "This machine gives no access to PEBS or IBS. `fieldheat doctor` says why.",
+        ),
+        offer(
+            RecordSource::Simulate,
+            fieldheat_record::valgrind_available(),
+            "Counts misses in a simulated cache, 3 to 50 times slower. It sees no prefetching and no false sharing.",
+            "Needs Valgrind, which is not installed.",
+        ),
+        offer(
+            RecordSource::Timer,
+            cfg!(all(target_os = "linux", target_arch = "x86_64")),
+            "Estimates the CPU time spent at each member, at full speed. It cannot tell a hit from a miss.",
+            "Recording needs x86-64 Linux.",
+        ),
+    ];
+    Sources {
+        auto: sources
+            .iter()
+            .find(|offer| offer.available)
+            .map(|offer| offer.source),
+        sources,
+    }
+}

@@ -1,0 +1,240 @@
+//! Finds the local file behind each source path of a recording, which may come from another
+//! machine or a build with relative or remapped paths. A tie finds nothing.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+
+use fieldheat_outline::Language;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use walkdir::{DirEntry, WalkDir};
+
+use super::read_text;
+
+/// Folders and files looked at under one root.
+const MOST_ENTRIES: usize = 200_000;
+
+/// Recorded paths that are never a workspace's own, whatever their last components.
+const TOOLCHAINS: [&str; 4] = ["/rustc", "/rust/deps", "/usr/include", "/usr/lib"];
+
+/// The C, C++ and Rust files under `roots`, and whether that is all of them.
+pub(crate) fn source_files(roots: &[PathBuf]) -> (Vec<PathBuf>, bool) {
+    let wanted = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_cache = entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists();
+        entry.depth() == 0 || !(name.starts_with('.') || name == "node_modules" || is_cache)
+    };
+    let (mut files, mut complete) = (Vec::new(), true);
+    for root in roots {
+        let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
+        let mut entries = walk.into_iter().filter_entry(wanted).flatten();
+        let found = entries
+            .by_ref()
+            .take(MOST_ENTRIES)
+            .filter(|entry| entry.file_type().is_file());
+        files.extend(
+            found
+                .map(DirEntry::into_path)
+                .filter(|path| Language::of_path(path).is_some()),
+        );
+        complete &= entries.next().is_none();
+    }
+    (files, complete)
+}
+
+#[derive(Clone)]
+struct Found {
+    path: PathBuf,
+    /// How many trailing components agree; `EXACT` when the path itself leads here.
+    agreement: usize,
+    /// Only the file's name agrees, and not its place.
+    weak: bool,
+}
+
+const EXACT: usize = usize::MAX;
+
+pub(crate) struct Finder {
+    pub(crate) roots: Vec<PathBuf>,
+    path_map: BTreeMap<PathBuf, PathBuf>,
+    by_name: OnceLock<FxHashMap<OsString, Vec<PathBuf>>>,
+    found: Mutex<FxHashMap<String, Vec<Found>>>,
+}
+
+/// Which recorded paths are which local files.
+#[derive(Default)]
+pub(crate) struct Files {
+    local: FxHashMap<String, PathBuf>,
+    recorded: FxHashMap<PathBuf, (Vec<String>, bool)>,
+}
+
+impl Files {
+    pub(crate) fn local(&self, recorded: &str) -> Option<&Path> {
+        self.local.get(recorded).map(PathBuf::as_path)
+    }
+
+    pub(crate) fn recorded(&self, local: &Path) -> &[String] {
+        self.recorded.get(local).map_or(&[], |(paths, _)| paths)
+    }
+
+    pub(crate) fn is_only_a_namesake(&self, local: &Path) -> bool {
+        self.recorded.get(local).is_some_and(|&(_, weak)| weak)
+    }
+
+    pub(crate) fn all_local(&self) -> impl Iterator<Item = &Path> {
+        self.recorded.keys().map(PathBuf::as_path)
+    }
+}
+
+impl Finder {
+    pub(crate) fn new(roots: Vec<PathBuf>, path_map: BTreeMap<PathBuf, PathBuf>) -> Finder {
+        Finder {
+            roots,
+            path_map,
+            by_name: OnceLock::new(),
+            found: Mutex::default(),
+        }
+    }
+
+    /// Where several recorded paths lead to one file, those that agree with it longest keep it.
+    pub(crate) fn find_all<'a>(&self, recorded: impl Iterator<Item = &'a str>) -> Files {
+        let mut known = self.found.lock();
+        for path in recorded {
+            if !known.contains_key(path) {
+                known.insert(path.to_owned(), self.find(&normalised(Path::new(path))));
+            }
+        }
+        let mut best: FxHashMap<&Path, usize> = FxHashMap::default();
+        for found in known.values().flatten() {
+            let agreement = best.entry(&found.path).or_default();
+            *agreement = found.agreement.max(*agreement);
+        }
+        let mut files = Files::default();
+        for (recorded, places) in known.iter() {
+            for found in places
+                .iter()
+                .filter(|found| best[&*found.path] == found.agreement)
+            {
+                files
+                    .local
+                    .entry(recorded.clone())
+                    .or_insert_with(|| found.path.clone());
+                let entry = files.recorded.entry(found.path.clone());
+                entry
+                    .or_insert((Vec::new(), found.weak))
+                    .0
+                    .push(recorded.clone());
+            }
+        }
+        files
+    }
+
+    /// The workspace's files of this name.
+    pub(crate) fn named(&self, name: &OsStr) -> &[PathBuf] {
+        let by_name = self.by_name.get_or_init(|| {
+            let mut by_name: FxHashMap<OsString, Vec<PathBuf>> = FxHashMap::default();
+            for path in source_files(&self.roots).0 {
+                by_name
+                    .entry(path.file_name().unwrap_or_default().to_owned())
+                    .or_default()
+                    .push(path);
+            }
+            by_name
+        });
+        by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The places where a recorded file is, the workspace's first.
+    fn find(&self, recorded: &Path) -> Vec<Found> {
+        let exact = |path: PathBuf| {
+            let path = path.canonicalize().ok().filter(|path| path.is_file())?;
+            Some(Found {
+                path,
+                agreement: EXACT,
+                weak: false,
+            })
+        };
+        let mut mapped = self.path_map.iter().rev().filter_map(|(from, to)| {
+            let rest = recorded.strip_prefix(normalised(from)).ok()?;
+            exact(self.roots.first()?.join(to).join(rest))
+        });
+        if let Some(found) = mapped.next() {
+            return vec![found];
+        }
+        let in_place = recorded
+            .is_absolute()
+            .then(|| exact(recorded.to_owned()))
+            .flatten();
+        let at_home = in_place
+            .as_ref()
+            .is_some_and(|found| self.is_inside(&found.path));
+        if at_home || TOOLCHAINS.iter().any(|folder| recorded.starts_with(folder)) {
+            return Vec::from_iter(in_place);
+        }
+        // While the recorded file exists, only a true copy of it may stand in for it.
+        let nearby = self.by_suffix(recorded).filter(|copy| {
+            in_place
+                .as_ref()
+                .is_none_or(|found| same_lines(&found.path, &copy.path))
+        });
+        nearby.into_iter().chain(in_place).collect()
+    }
+
+    fn by_suffix(&self, recorded: &Path) -> Option<Found> {
+        let mut ranked: Vec<((usize, bool), PathBuf)> = Vec::new();
+        for path in self.named(recorded.file_name()?) {
+            let pairs = path.components().rev().zip(recorded.components().rev());
+            let agreement = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+            let whole = self.roots.iter().any(|root| {
+                path.strip_prefix(root)
+                    .is_ok_and(|relative| recorded.ends_with(relative))
+            });
+            ranked.extend(
+                path.canonicalize()
+                    .ok()
+                    .map(|path| ((agreement, whole), path)),
+            );
+        }
+        ranked.sort();
+        ranked.dedup();
+        let ((agreement, whole), path) = ranked.pop()?;
+        let tied = ranked
+            .last()
+            .is_some_and(|(rank, _)| *rank == (agreement, whole));
+        let weak = agreement == 1 && !whole && recorded.components().count() > 1;
+        (!tied).then_some(Found {
+            path,
+            agreement,
+            weak,
+        })
+    }
+
+    fn is_inside(&self, path: &Path) -> bool {
+        self.roots
+            .iter()
+            .any(|root| root.canonicalize().is_ok_and(|root| path.starts_with(root)))
+    }
+}
+
+fn same_lines(one: &Path, other: &Path) -> bool {
+    read_text(one)
+        .zip(read_text(other))
+        .is_some_and(|(one, other)| one.lines().eq(other.lines()))
+}
+
+/// Without `.` and `..`, which an out-of-tree build leaves in its paths.
+fn normalised(path: &Path) -> PathBuf {
+    if path.is_absolute() && path.is_file() {
+        return path.to_owned();
+    }
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(clean.pop()),
+            other => clean.push(other),
+        }
+    }
+    clean
+}
