@@ -115,7 +115,8 @@ fn compare(
     let theirs = median_run(bench, &bench.perf, &[command, their_flags].concat())?;
     let table = String::from_utf8_lossy(&fs::read(&theirs.output)?).into_owned();
     let has_member = |line: &&str| {
-        line.contains(" +0") && line.trim_end().ends_with(')') && !line.contains("(no field)")
+        let after_type = line.split_once(" +0").map_or("", |(_, rest)| rest);
+        after_type.contains(" (") && !after_type.contains("(no field)")
     };
     match theirs.stopped {
         true => println!("  {:<28}{theirs}   stopped unfinished", "perf report"),

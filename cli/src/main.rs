@@ -1,15 +1,26 @@
 //! The `fieldheat` command: parses the command line and hands over to one subcommand.
 
+mod diff;
 mod doctor;
+mod help;
+mod html;
+mod load;
+mod output;
+mod page;
 mod record;
+mod report;
+mod sources;
+mod tui;
+mod views;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 /// Shows which struct member is missing the cache
 #[derive(Parser)]
-#[command(name = "fieldheat", version)]
+#[command(name = "fieldheat", version, after_help = help::MAIN, max_term_width = 110)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -17,9 +28,21 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Record a program, or a running process, into a file
+    /// Record a program, then report on it
+    #[command(after_help = help::RUN)]
+    Run(report::RunCommand),
+    /// Record a program, or a running process, to a file
     Record(record::RecordCommand),
-    /// Show what can record on this machine, and how to fix the rest
+    /// Show the heat in a recording: on struct members, or by another view
+    #[command(after_help = help::REPORT)]
+    Report(report::ReportCommand),
+    /// Compare two recordings, member by member
+    #[command(after_help = help::DIFF)]
+    Diff(diff::DiffCommand),
+    /// Watch the hottest members change while a program runs
+    #[command(after_help = help::TOP)]
+    Top(tui::top::TopCommand),
+    /// Show what works on this machine, and how to fix the rest
     Doctor,
     /// Run the language server on standard input and output, for an editor
     Lsp {
@@ -28,28 +51,31 @@ enum Command {
         stdio: bool,
     },
     /// Print a completion script for your shell
+    #[command(after_help = help::COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
 }
 
 fn main() -> ExitCode {
     dispatch(Cli::parse().command).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        output::error(&format!("{error:#}"));
         ExitCode::FAILURE
     })
 }
 
 fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
+        Command::Run(command) => report::run(&command),
         Command::Record(command) => record::run(&command),
+        Command::Report(command) => report::report(&command),
+        Command::Diff(command) => diff::run(&command),
+        Command::Top(command) => tui::top::run(&command),
         Command::Doctor => doctor::run(),
         Command::Lsp { .. } => Ok(fieldheat_lsp::serve_stdio().map(|()| ExitCode::SUCCESS)?),
         Command::Completions { shell } => {
-            clap_complete::generate(
-                shell,
-                &mut Cli::command(),
-                "fieldheat",
-                &mut std::io::stdout(),
-            );
+            // The generator panics on a closed pipe.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "fieldheat", &mut script);
+            output::print_with(|out| out.write_all(&script))?;
             Ok(ExitCode::SUCCESS)
         }
     }

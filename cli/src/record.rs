@@ -10,7 +10,9 @@ use clap::{Args, ValueHint, value_parser};
 use fieldheat_record::{Exit, Outcome, Request, Source, Status, Streams, Target};
 use indicatif::HumanCount;
 
-const DEFAULT_OUTPUT: &str = "fieldheat.data";
+use crate::output::{note, warning};
+
+pub(crate) const DEFAULT_OUTPUT: &str = "fieldheat.data";
 const EXAMPLES: &str = "\
 Examples:
   fieldheat record -- ./server --port 8080    record until it exits, or until Ctrl-C
@@ -126,7 +128,6 @@ pub(crate) fn run(command: &RecordCommand) -> anyhow::Result<ExitCode> {
 }
 
 /// Records for `fieldheat run`. With `keep_stdout_clean` the program prints to standard error.
-#[allow(dead_code)]
 pub(crate) fn record(args: &RecordArgs, keep_stdout_clean: bool) -> anyhow::Result<Outcome> {
     let streams = match keep_stdout_clean {
         true => Streams::KeepOutputClean,
@@ -202,12 +203,4 @@ fn record_for_supervisor(request: &Request) -> ExitCode {
     let code = ExitCode::from(u8::from(result.is_err()));
     send(result.map_or_else(Status::Failed, Status::Finished));
     code
-}
-
-fn note(message: &str) {
-    _ = writeln!(io::stderr(), "fieldheat: {message}");
-}
-
-fn warning(message: &str) {
-    _ = writeln!(io::stderr(), "warning: {message}");
 }

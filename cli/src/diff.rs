@@ -1,0 +1,84 @@
+//! `fieldheat diff`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use fieldheat_heat::{Error, Heat, View};
+use fieldheat_protocol::Body;
+
+use crate::load::{QueryArgs, SearchArgs, load};
+use crate::output;
+use crate::record::DEFAULT_OUTPUT;
+use crate::views::{self, Extent};
+
+#[derive(clap::Args)]
+pub(crate) struct DiffCommand {
+    /// The earlier recording
+    #[arg(default_value = "fieldheat.data.old")]
+    before: PathBuf,
+    /// The later recording
+    #[arg(default_value = DEFAULT_OUTPUT)]
+    after: PathBuf,
+    /// How to print the changes
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Show only this type; shares stay as they are
+    #[arg(long = "type", value_name = "NAME")]
+    type_name: Option<String>,
+    #[command(flatten)]
+    extent: Extent,
+    #[command(flatten)]
+    query: QueryArgs,
+    #[command(flatten)]
+    search: SearchArgs,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+pub(crate) fn run(command: &DiffCommand) -> anyhow::Result<ExitCode> {
+    let search = command.search.search()?;
+    let query = command.query.query();
+    let (before, after) = (
+        load(&command.before, &search)?,
+        load(&command.after, &search)?,
+    );
+    let mut diff = fieldheat_heat::diff(&before, &after, &query)?;
+    if let Some(name) = &command.type_name {
+        let names = types_named(name, &before.heat(&query)?, &after.heat(&query)?)?;
+        diff.types.retain(|row| names.contains(&row.name));
+    }
+    diff.warnings
+        .iter()
+        .for_each(|warning| output::warning(warning));
+    match command.format {
+        Format::Json => output::print_json(&diff)?,
+        Format::Text => {
+            let title = format!("{} → {}", command.before.display(), command.after.display());
+            let summary = after.heat(&query)?.summary();
+            output::print_page(&views::diff::page(&title, &summary, &diff, command.extent))?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The full names that `--type` stands for, in either profile.
+fn types_named(name: &str, before: &Heat, after: &Heat) -> Result<Vec<String>, Error> {
+    let names = |heat: &Heat| {
+        heat.report(View::Member, Some(name))
+            .map(|report| match report.body {
+                Body::Members { members, .. } => {
+                    members.types.into_iter().map(|row| row.name).collect()
+                }
+                _ => Vec::new(),
+            })
+    };
+    match (names(before), names(after)) {
+        (Err(_), Err(error)) => Err(error),
+        (before, after) => Ok(before.into_iter().chain(after).flatten().collect()),
+    }
+}

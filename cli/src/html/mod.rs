@@ -1,0 +1,170 @@
+//! The report as one self-contained page, with no script and nothing to fetch.
+
+mod diagram;
+
+use std::io::{self, Write};
+
+use fieldheat_heat::{Heat, View};
+use fieldheat_protocol::{Advice, Body, Members, Report, TypeRow};
+
+use crate::output;
+use crate::page::{Link, Page, Range, Tone, plain};
+use crate::views::{self, Viewer, advice, layout, members, summary};
+
+const TYPES: usize = 30;
+
+/// The member view comes with the contended lines and the hottest source lines; any other stands alone.
+pub(crate) fn print(viewer: &Viewer, heat: &Heat, report: &Report) -> anyhow::Result<()> {
+    let page_of = |view| {
+        viewer
+            .report(heat, view)
+            .map(|report| views::body(viewer, heat, &report))
+    };
+    let sections = match report.body {
+        Body::Members { .. } => vec![
+            ("Contended cache lines", page_of(View::Cacheline)?),
+            ("Hottest source lines", page_of(View::Line)?),
+        ],
+        _ => vec![("Report", views::body(viewer, heat, report))],
+    };
+    output::print_with(|out| {
+        open(out, viewer, report)?;
+        if let Body::Members { members, advice } = &report.body {
+            if members.types.is_empty() {
+                writeln!(
+                    out,
+                    "<p>{}</p>",
+                    escape(&members::nothing_attributed(&report.summary))
+                )?;
+            }
+            types(out, viewer, heat, members, advice)?;
+        }
+        for (heading, page) in &sections {
+            section(out, heading, page, &[])?;
+        }
+        if let Body::Members { members, .. } = &report.body {
+            section(
+                out,
+                &members::unattributed_heading(members),
+                &members::unattributed(members),
+                &[],
+            )?;
+        }
+        writeln!(
+            out,
+            "<footer>fieldheat {}</footer>\n</body>\n</html>",
+            env!("CARGO_PKG_VERSION")
+        )
+    })
+}
+
+fn open(out: &mut impl Write, viewer: &Viewer, report: &Report) -> io::Result<()> {
+    let title = escape(&format!("{} by struct member", report.summary.label));
+    writeln!(
+        out,
+        r#"<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>fieldheat: {title}</title>
+<style>
+{}</style>
+</head>
+<body>
+<h1>{title}</h1>"#,
+        include_str!("report.css")
+    )?;
+    lines(out, &summary::page(&viewer.title, &report.summary), &[])?;
+    let warnings = &report.summary.warnings;
+    warnings
+        .iter()
+        .try_for_each(|warning| writeln!(out, r#"<p class="warning">{}</p>"#, escape(warning)))
+}
+
+fn types(
+    out: &mut impl Write,
+    viewer: &Viewer,
+    heat: &Heat,
+    members: &Members,
+    advice: &[Advice],
+) -> io::Result<()> {
+    let (shown, rest) = members::choose_types(viewer, members, TYPES);
+    section(out, "Hottest members", &members::hottest(members), &shown)?;
+    section(out, "Advice", &advice::page(viewer, advice, &shown), &[])?;
+    for (position, row) in shown.iter().enumerate() {
+        let heading = escape(&format!("{} {}", layout::keyword(row), row.name));
+        writeln!(
+            out,
+            r#"<section id="type-{position}" class="type"><h2><code>{heading}</code></h2>"#
+        )?;
+        diagram::write(out, row, heat.placement(row.id).start)?;
+        lines(
+            out,
+            &layout::page(viewer, row, members::placement_note(heat, row).as_deref()),
+            &[],
+        )?;
+        writeln!(out, "</section>")?;
+    }
+    let mut more = Page::default();
+    views::left_out(&mut more, "type", rest.iter().map(|row| row.share));
+    lines(out, &more, &[])
+}
+
+fn section(
+    out: &mut impl Write,
+    heading: &str,
+    page: &Page,
+    targets: &[&TypeRow],
+) -> io::Result<()> {
+    if page.lines.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "<section><h2>{}</h2>", escape(heading))?;
+    lines(out, page, targets)?;
+    writeln!(out, "</section>")
+}
+
+/// A line about a member of one of `targets` links to that type's section.
+fn lines(out: &mut impl Write, page: &Page, targets: &[&TypeRow]) -> io::Result<()> {
+    write!(out, r#"<div class="lines">"#)?;
+    for line in &page.lines {
+        let target = targets.iter().position(
+            |row| matches!(line.link, Some(Link::Member { type_id, .. }) if type_id == row.id),
+        );
+        let spans = line.spans.iter().map(|span| {
+            format!(
+                r#"<span class="{}">{}</span>"#,
+                class(span.tone),
+                escape(span.text())
+            )
+        });
+        let text: String = spans.collect();
+        match target {
+            Some(position) => writeln!(out, r##"<a href="#type-{position}">{text}</a>"##)?,
+            None => writeln!(out, "<div>{text}</div>")?,
+        }
+    }
+    writeln!(out, "</div>")
+}
+
+fn class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Plain => "plain",
+        Tone::Strong => "strong",
+        Tone::Faint => "faint",
+        Tone::Bad => "bad",
+        Tone::Good => "good",
+        Tone::Heat(Range::Cold) => "cold",
+        Tone::Heat(Range::Mild) => "mild",
+        Tone::Heat(Range::Warm) => "warm",
+        Tone::Heat(Range::Hot) => "hot",
+        Tone::Heat(Range::Hottest) => "hottest",
+    }
+}
+
+/// Safe as an element's text and inside a quoted attribute.
+fn escape(text: &str) -> String {
+    html_escape::encode_quoted_attribute(plain(text).text()).into_owned()
+}

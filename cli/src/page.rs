@@ -1,0 +1,253 @@
+//! Styled lines of text, which the terminal, the browser and the HTML report each draw their own way.
+//!
+//! Text gets in only through [`Span::new`], which makes control characters visible, so no name from
+//! a binary, a profile or a source file can act on a terminal.
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tone {
+    Plain,
+    Strong,
+    Faint,
+    /// A flaw, or a change for the worse.
+    Bad,
+    Good,
+    Heat(Range),
+}
+
+/// The ranges of a share that each have a colour. The editor uses the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Range {
+    Cold,
+    Mild,
+    Warm,
+    Hot,
+    Hottest,
+}
+
+impl Range {
+    pub(crate) fn of(share: f64) -> Range {
+        match share {
+            30.0.. => Range::Hottest,
+            15.0.. => Range::Hot,
+            5.0.. => Range::Warm,
+            1.0.. => Range::Mild,
+            _ => Range::Cold,
+        }
+    }
+}
+
+impl Tone {
+    pub(crate) fn heat(share: f64) -> Tone {
+        Tone::Heat(Range::of(share))
+    }
+
+    pub(crate) fn style(self) -> anstyle::Style {
+        use anstyle::AnsiColor::{BrightRed, Cyan, Green, Magenta, Red, Yellow};
+        let plain = anstyle::Style::new();
+        match self {
+            Tone::Plain | Tone::Heat(Range::Cold) => plain,
+            Tone::Strong => plain.bold(),
+            Tone::Faint => plain.dimmed(),
+            Tone::Bad => Magenta.on_default(),
+            Tone::Good => Green.on_default(),
+            Tone::Heat(Range::Mild) => Cyan.on_default(),
+            Tone::Heat(Range::Warm) => Yellow.on_default(),
+            Tone::Heat(Range::Hot) => Red.on_default(),
+            Tone::Heat(Range::Hottest) => BrightRed.on_default().bold(),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Span {
+    text: String,
+    pub(crate) tone: Tone,
+    right_aligned: bool,
+}
+
+impl Span {
+    pub(crate) fn new(text: impl Into<String>, tone: Tone) -> Span {
+        Span {
+            text: printable(text.into()),
+            tone,
+            right_aligned: false,
+        }
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.text.width()
+    }
+
+    /// Sets it against the right edge of its table column.
+    pub(crate) fn right(mut self) -> Span {
+        self.right_aligned = true;
+        self
+    }
+
+    /// Cuts it to `columns`, ending with an ellipsis.
+    pub(crate) fn at_most(mut self, columns: usize) -> Span {
+        if self.width() > columns {
+            let mut used = 1;
+            let fits = |c: &char| {
+                used += c.width().unwrap_or(0);
+                used <= columns
+            };
+            self.text = self.text.chars().take_while(fits).chain(['…']).collect();
+        }
+        self
+    }
+
+    pub(crate) fn padded(mut self, columns: usize) -> Span {
+        let padding = " ".repeat(columns.saturating_sub(self.width()));
+        let at = if self.right_aligned {
+            0
+        } else {
+            self.text.len()
+        };
+        self.text.insert_str(at, &padding);
+        self
+    }
+}
+
+pub(crate) fn plain(text: impl Into<String>) -> Span {
+    Span::new(text, Tone::Plain)
+}
+
+pub(crate) fn strong(text: impl Into<String>) -> Span {
+    Span::new(text, Tone::Strong)
+}
+
+pub(crate) fn faint(text: impl Into<String>) -> Span {
+    Span::new(text, Tone::Faint)
+}
+
+/// Whether a terminal would act on `c`: a control character, or one that reorders the text after it.
+pub(crate) fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+fn printable(text: String) -> String {
+    if !text.contains(is_unprintable) {
+        return text;
+    }
+    let show = |c: char| match is_unprintable(c) {
+        true => c.escape_default().to_string(),
+        false => c.to_string(),
+    };
+    text.chars().map(show).collect()
+}
+
+/// What the browser opens from a line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Link {
+    Member { type_id: u32, index: usize },
+    Dso(Option<String>),
+    Thread(Option<u32>),
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Line {
+    pub(crate) spans: Vec<Span>,
+    pub(crate) link: Option<Link>,
+}
+
+impl Line {
+    pub(crate) fn new(spans: impl Into<Vec<Span>>) -> Line {
+        Line {
+            spans: spans.into(),
+            link: None,
+        }
+    }
+
+    pub(crate) fn linked(mut self, link: Link) -> Line {
+        self.link = Some(link);
+        self
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Page {
+    pub(crate) lines: Vec<Line>,
+}
+
+impl Page {
+    pub(crate) fn line(&mut self, spans: impl Into<Vec<Span>>) {
+        self.lines.push(Line::new(spans));
+    }
+
+    /// Starts a new paragraph.
+    pub(crate) fn gap(&mut self) {
+        if self.lines.last().is_some_and(|line| !line.spans.is_empty()) {
+            self.lines.push(Line::default());
+        }
+    }
+
+    pub(crate) fn heading(&mut self, text: impl Into<String>) {
+        self.gap();
+        self.line([strong(text)]);
+    }
+
+    pub(crate) fn table(&mut self, rows: impl IntoIterator<Item = Line>) {
+        self.lines.extend(align(rows.into_iter().collect()));
+    }
+
+    /// Adds `other` as a new paragraph.
+    pub(crate) fn append(&mut self, other: Page) {
+        if !other.lines.is_empty() {
+            self.gap();
+            self.lines.extend(other.lines);
+        }
+    }
+}
+
+/// Takes each span as a table cell, and pads the cells into columns. Empty columns take no room.
+pub(crate) fn align(mut rows: Vec<Line>) -> Vec<Line> {
+    let columns = rows.iter().map(|row| row.spans.len()).max().unwrap_or(0);
+    let widest = |column| {
+        let cells = rows.iter().filter_map(|row| row.spans.get(column));
+        cells.map(Span::width).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..columns).map(widest).collect();
+    for row in &mut rows {
+        let filled = row.spans.iter().rposition(|cell| !cell.text.is_empty());
+        row.spans.truncate(filled.map_or(0, |last| last + 1));
+        let count = row.spans.len();
+        for (column, cell) in row.spans.iter_mut().enumerate() {
+            let is_last = column + 1 == count;
+            if !is_last || cell.right_aligned {
+                *cell = cell.clone().padded(widths[column]);
+            }
+            if !is_last && widths[column] > 0 {
+                cell.text.push_str("  ");
+            }
+        }
+    }
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_become_visible() {
+        let name = plain("a\x1b[2J\n\u{9b}\u{202e}é");
+        assert_eq!(name.text(), r"a\u{1b}[2J\n\u{9b}\u{202e}é");
+    }
+
+    #[test]
+    fn wide_characters_keep_columns_straight() {
+        let rows = [["名前", "1"], ["abc", "22"]];
+        let rows = rows.map(|[name, count]| Line::new([plain(name), plain(count).right()]));
+        let text = |line: &Line| line.spans.iter().map(Span::text).collect::<String>();
+        let lines: Vec<String> = align(rows.into()).iter().map(text).collect();
+        assert_eq!(lines, ["名前   1", "abc   22"]);
+        assert_eq!(plain("名前名前").at_most(6).text(), "名前…");
+    }
+}

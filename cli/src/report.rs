@@ -1,0 +1,123 @@
+//! `fieldheat report`, and `fieldheat run`, which records first.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::ensure;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use fieldheat_heat::{Search, View};
+
+use crate::load::{QueryArgs, SearchArgs, load};
+use crate::record::{self, DEFAULT_OUTPUT, RecordArgs};
+use crate::sources::{SourceArgs, Sources};
+use crate::views::{self, Extent, Viewer};
+use crate::{html, output, tui};
+
+#[derive(clap::Args)]
+pub(crate) struct ReportCommand {
+    /// A perf.data or Callgrind file; `-` reads standard input
+    #[arg(default_value = DEFAULT_OUTPUT)]
+    file: PathBuf,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct RunCommand {
+    #[command(flatten)]
+    record: RecordArgs,
+    #[command(flatten)]
+    report: ReportArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Report")]
+struct ReportArgs {
+    /// What to list
+    #[arg(long, value_name = "VIEW", default_value = "member")]
+    #[arg(value_parser = PossibleValuesParser::new(View::ALL.map(View::key)).try_map(|key| key.parse::<View>()))]
+    by: View,
+    /// html is one self-contained page with the layouts, advice and contended lines
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Show only this type; shares stay as they are
+    #[arg(long = "type", value_name = "NAME")]
+    type_name: Option<String>,
+    #[command(flatten)]
+    extent: Extent,
+    /// Browse the profile in the terminal, as `fieldheat top` does
+    #[arg(long, conflicts_with_all = ["format", "limit"])]
+    tui: bool,
+    #[command(flatten)]
+    query: QueryArgs,
+    #[command(flatten)]
+    search: SearchArgs,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Html,
+}
+
+pub(crate) fn report(command: &ReportCommand) -> anyhow::Result<ExitCode> {
+    let ReportCommand { file, report } = command;
+    ensure!(
+        file != Path::new(DEFAULT_OUTPUT) || file.exists(),
+        "there is no {DEFAULT_OUTPUT} here; {}",
+        match Path::new("perf.data").exists() {
+            true => "to read perf's recording, run `fieldheat report perf.data`",
+            false => "name a recording, or make one with `fieldheat run -- PROGRAM`",
+        }
+    );
+    report.show(file, &report.check()?)
+}
+
+pub(crate) fn run(command: &RunCommand) -> anyhow::Result<ExitCode> {
+    let RunCommand { record, report } = command;
+    let search = report.check()?;
+    let outcome = record::record(record, report.format != Format::Text)?;
+    output::blank_line();
+    report.show(&outcome.path, &search)
+}
+
+impl ReportArgs {
+    /// Refuses bad options before any long work.
+    fn check(&self) -> anyhow::Result<Search> {
+        if self.tui {
+            tui::require_terminal()?;
+        }
+        self.search.search()
+    }
+
+    fn show(&self, file: &Path, search: &Search) -> anyhow::Result<ExitCode> {
+        let profile = load(file, search)?;
+        let query = self.query.query();
+        let heat = profile.heat(&query)?;
+        let viewer = Viewer {
+            title: file.display().to_string(),
+            type_name: self.type_name.clone(),
+            extent: self.extent,
+            sources: Sources::new(&self.sources),
+        };
+        let report = viewer.report(&heat, self.by)?;
+        report
+            .summary
+            .warnings
+            .iter()
+            .for_each(|warning| output::warning(warning));
+        match self.format {
+            Format::Text if self.tui => tui::browse(profile, query, self.by, viewer)?,
+            Format::Text => output::print_page(&views::text_report(&viewer, &heat, &report))?,
+            Format::Json => output::print_json(&report)?,
+            Format::Html => html::print(&viewer, &heat, &report)?,
+        }
+        // Freeing the types of a large binary one by one takes longer than exiting does.
+        std::mem::forget((heat, report));
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,102 @@
+//! What each key does, and the help that lists them.
+
+use fieldheat_heat::View;
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use crate::page::{Line, Page, plain, strong};
+
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    Lines(isize),
+    Pages(isize),
+    Sideways(i16),
+    NextLink,
+    PreviousLink,
+    Open,
+    Back,
+    Show(View),
+    ZoomOut,
+    NextMetric,
+    Unfold,
+    Pause,
+    Reset,
+    Output,
+    Help,
+    Quit,
+}
+
+pub(super) const HINTS: &str = "Enter accesses  d dso  t thread  m metric  ? help  q quit";
+
+pub(super) fn action(key: KeyEvent) -> Option<Action> {
+    if key.modifiers.contains(KeyModifiers::CONTROL) {
+        return (key.code == KeyCode::Char('c')).then_some(Action::Quit);
+    }
+    Some(match key.code {
+        KeyCode::Down | KeyCode::Char('j') => Action::Lines(1),
+        KeyCode::Up | KeyCode::Char('k') => Action::Lines(-1),
+        KeyCode::PageDown => Action::Pages(1),
+        KeyCode::PageUp => Action::Pages(-1),
+        KeyCode::End | KeyCode::Char('G') => Action::Lines(isize::MAX),
+        KeyCode::Home | KeyCode::Char('g') => Action::Lines(isize::MIN),
+        KeyCode::Right => Action::Sideways(20),
+        KeyCode::Left => Action::Sideways(-20),
+        KeyCode::Tab => Action::NextLink,
+        KeyCode::BackTab => Action::PreviousLink,
+        KeyCode::Enter => Action::Open,
+        KeyCode::Esc | KeyCode::Backspace => Action::Back,
+        KeyCode::Char('d') => Action::Show(View::Dso),
+        KeyCode::Char('t') => Action::Show(View::Thread),
+        KeyCode::Char('s') => Action::Show(View::Line),
+        KeyCode::Char('i') => Action::Show(View::Instruction),
+        KeyCode::Char('l') => Action::Show(View::Level),
+        KeyCode::Char('c') => Action::Show(View::Cacheline),
+        KeyCode::Char('b') => Action::Show(View::Branch),
+        KeyCode::Char('z') => Action::ZoomOut,
+        KeyCode::Char('m') => Action::NextMetric,
+        KeyCode::Char('a') => Action::Unfold,
+        KeyCode::Char('p' | ' ') => Action::Pause,
+        KeyCode::Char('r') => Action::Reset,
+        KeyCode::Char('o') => Action::Output,
+        KeyCode::Char('?') => Action::Help,
+        KeyCode::Char('q') => Action::Quit,
+        _ => return None,
+    })
+}
+
+pub(super) fn help() -> Page {
+    let keys = [
+        (
+            "↑ ↓ j k",
+            "move; also PgUp, PgDn, Home, End, and ← → sideways",
+        ),
+        ("Tab Shift-Tab", "next or previous hot member"),
+        (
+            "Enter",
+            "open a member's access sites, or zoom into the row",
+        ),
+        ("Esc", "back to the members"),
+        (
+            "d t",
+            "zoom into a DSO, a thread, or one after the other for both",
+        ),
+        ("z", "zoom out"),
+        ("m", "next metric"),
+        ("a", "show or fold the cold types and members"),
+        ("s i l", "source lines, instructions, memory levels"),
+        (
+            "c b",
+            "contended cache lines, branches (finished recordings)",
+        ),
+        ("p Space", "pause or resume the display (live)"),
+        ("r", "reset: forget the samples so far (live)"),
+        ("o", "the program's output (live)"),
+        (
+            "q Ctrl-C",
+            "quit; ends a launched program, leaves an attached one running",
+        ),
+    ];
+    let mut page = Page::default();
+    page.heading("Keys");
+    page.table(keys.map(|(key, effect)| Line::new([strong(key), plain(effect)])));
+    page
+}

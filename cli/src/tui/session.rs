@@ -1,0 +1,100 @@
+//! What a running recorder has said so far, shared between its listener and the screen.
+
+use std::collections::VecDeque;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Receiver;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use anyhow::bail;
+use fieldheat_record::{Message, Status};
+
+use crate::output;
+use crate::page::{Page, plain};
+use crate::views::numbers::{count, counted};
+
+const KEPT_OUTPUT_LINES: usize = 200;
+
+#[derive(Default)]
+pub(super) struct Session {
+    log: Mutex<Log>,
+    reset_wanted: AtomicBool,
+}
+
+#[derive(Default)]
+struct Log {
+    samples: u64,
+    lost: u64,
+    output: VecDeque<String>,
+    warnings: Vec<String>,
+}
+
+impl Session {
+    /// Takes in messages until the recording starts or finishes, and returns that status.
+    pub(super) fn next_milestone(&self, messages: &Receiver<Message>) -> anyhow::Result<Status> {
+        for message in messages {
+            let mut log = self.log();
+            match message {
+                Message::Output(line) => {
+                    if log.output.len() == KEPT_OUTPUT_LINES {
+                        log.output.pop_front();
+                    }
+                    log.output.push_back(line);
+                }
+                Message::Status(Status::Progress { samples, lost }) => {
+                    (log.samples, log.lost) = (samples, lost)
+                }
+                Message::Status(Status::Warning { message }) => log.warnings.push(message),
+                Message::Status(Status::Failed(failure)) => return Err(failure.into()),
+                Message::Status(status @ (Status::Started { .. } | Status::Finished(_))) => {
+                    return Ok(status);
+                }
+            }
+        }
+        bail!("the recorder ended without a word; `fieldheat doctor` shows what works here")
+    }
+
+    pub(super) fn progress(&self) -> String {
+        let log = self.log();
+        match log.lost {
+            0 => counted(log.samples, "sample"),
+            lost => format!("{}, {} lost", counted(log.samples, "sample"), count(lost)),
+        }
+    }
+
+    /// The last lines that the program printed.
+    pub(super) fn output(&self) -> Page {
+        let mut page = Page::default();
+        page.heading("The program's output");
+        for line in &self.log().output {
+            page.line([plain(line.replace('\t', "    "))]);
+        }
+        page
+    }
+
+    /// Prints what the screen hid, once the terminal is back.
+    pub(super) fn print_log(&self) -> anyhow::Result<()> {
+        let log = self.log();
+        output::print_with(|out| {
+            log.output
+                .iter()
+                .try_for_each(|line| writeln!(out, "{line}"))
+        })?;
+        log.warnings
+            .iter()
+            .for_each(|warning| output::warning(warning));
+        Ok(())
+    }
+
+    pub(super) fn reset(&self) {
+        self.reset_wanted.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn take_reset(&self) -> bool {
+        self.reset_wanted.swap(false, Ordering::Relaxed)
+    }
+
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,181 @@
+//! `fieldheat top`: a recorder in a child process, followed live.
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use fieldheat_heat::{Live, Query, Search, View};
+use fieldheat_record::{Recorder, Source, Status, Target};
+
+use super::browser::Browser;
+use super::session::Session;
+use super::{Event, forward_signals, interact};
+use crate::load::{QueryArgs, SearchArgs, load};
+use crate::output;
+use crate::page::{Page, Span, Tone, strong};
+use crate::record::{self, RecordArgs};
+use crate::sources::{SourceArgs, Sources};
+use crate::views::{self, Extent, Viewer, members, summary};
+
+const REFRESH: Duration = Duration::from_millis(500);
+
+#[derive(clap::Args)]
+pub(crate) struct TopCommand {
+    #[command(flatten)]
+    record: RecordArgs,
+    #[command(flatten)]
+    query: QueryArgs,
+    #[command(flatten)]
+    search: SearchArgs,
+    #[command(flatten)]
+    sources: SourceArgs,
+}
+
+pub(crate) fn run(command: &TopCommand) -> anyhow::Result<ExitCode> {
+    let search = command.search.search()?;
+    let mut request = command.record.request();
+    request.live = true;
+    ensure!(
+        request.source != Source::Simulate,
+        "a simulation has results only once the program ends; use `fieldheat run --source simulate`, or another --source"
+    );
+    let (recorder, messages) = Recorder::spawn(&std::env::current_exe()?, &request, None, &[])
+        .context("cannot start the recorder")?;
+    let session = Arc::new(Session::default());
+    let Status::Started {
+        explanation,
+        pid,
+        growing: Some(growing),
+        ..
+    } = session.next_milestone(&messages)?
+    else {
+        bail!("this recording cannot be followed live; use `fieldheat run`");
+    };
+    output::note(&explanation);
+
+    let (sender, events) = mpsc::channel();
+    let listener = thread::spawn({
+        let (session, sender) = (session.clone(), sender.clone());
+        move || {
+            let end = session.next_milestone(&messages);
+            let _ = sender.send(Event::Quit);
+            end
+        }
+    });
+    let title = match &request.target {
+        Target::Launch { program, .. } => format!("{} (pid {pid})", program.display()),
+        Target::Attach { .. } => format!("pid {pid}"),
+    };
+    // A program that is over at once has had its file renamed already.
+    let live = Live::open(&growing, &search).ok();
+    let watched = live.map_or(Ok(()), |live| {
+        command.watch(live, title, &session, sender, events)
+    });
+
+    recorder.stop();
+    let end = listener.join().expect("the listener does not panic");
+    session.print_log()?;
+    let Status::Finished(outcome) = end? else {
+        bail!("the recorder started twice");
+    };
+    record::announce(&outcome);
+    watched?;
+    command.report_whole_run(outcome.path, &search)
+}
+
+impl TopCommand {
+    fn viewer(&self, title: String) -> Viewer {
+        Viewer {
+            title,
+            type_name: None,
+            extent: Extent::default(),
+            sources: Sources::new(&self.sources),
+        }
+    }
+
+    fn watch(
+        &self,
+        mut live: Live,
+        title: String,
+        session: &Arc<Session>,
+        sender: Sender<Event>,
+        events: Receiver<Event>,
+    ) -> anyhow::Result<()> {
+        let first = live.advance()?;
+        let (shared, snapshots) = (session.clone(), sender.clone());
+        thread::spawn(move || send_snapshots(live, &shared, &snapshots));
+        let query = self.query.query();
+        if std::io::stdout().is_terminal() {
+            let browser = Browser::new(
+                first,
+                query,
+                View::Member,
+                self.viewer(title),
+                Some(session.clone()),
+            );
+            interact(browser, sender, &events)
+        } else {
+            forward_signals(sender)?;
+            print_snapshots(&query, &events)
+        }
+    }
+
+    fn report_whole_run(&self, path: PathBuf, search: &Search) -> anyhow::Result<ExitCode> {
+        let heat = load(&path, search)?.heat(&self.query.query())?;
+        let viewer = self.viewer(format!("{}, the whole run", path.display()));
+        let report = viewer.report(&heat, View::Member)?;
+        report
+            .summary
+            .warnings
+            .iter()
+            .for_each(|warning| output::warning(warning));
+        output::blank_line();
+        output::print_page(&views::text_report(&viewer, &heat, &report))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn send_snapshots(mut live: Live, session: &Session, sender: &Sender<Event>) {
+    loop {
+        thread::sleep(REFRESH);
+        if session.take_reset() {
+            live.reset();
+        }
+        // A file that cannot be followed fails again, with its message, when it is loaded at the end.
+        let event = live.advance().map_or(Event::Quit, Event::Snapshot);
+        if sender.send(event).is_err() {
+            return;
+        }
+    }
+}
+
+/// With no terminal to draw on, the hottest members go down the pipe once a second.
+fn print_snapshots(query: &Query, events: &Receiver<Event>) -> anyhow::Result<()> {
+    let snapshots = events.iter().map_while(|event| match event {
+        Event::Snapshot(profile) => Some(profile),
+        Event::Key(_) | Event::Resize | Event::Quit => None,
+    });
+    output::print_with(|out| {
+        for profile in snapshots.skip(1).step_by(2) {
+            let mut page = Page::default();
+            match profile.heat(query) {
+                Ok(heat) => {
+                    let summary = heat.summary();
+                    let measure = format!("{}, over the last few seconds · zoom ", summary.label);
+                    page.line([strong(measure), summary::zoom(&summary)]);
+                    page.lines.extend(members::hottest(&heat.members()).lines);
+                }
+                Err(error) => page.line([Span::new(error.to_string(), Tone::Bad)]),
+            }
+            page.gap();
+            output::write_page(out, &page)?;
+            out.flush()?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,185 @@
+//! Heat by instruction and by source line, and the accesses to one member.
+
+use fieldheat_heat::explain_cause;
+use fieldheat_protocol::{AccessKind, InstructionRow, LineRow, MemberDetail, MemberRow, TypeRow};
+
+use super::numbers::{GAUGE_COLUMNS, count, gauge, percent};
+use super::{Viewer, layout, left_out};
+use crate::page::{Line, Page, Span, faint, plain, strong};
+
+const INSTRUCTIONS: usize = 20;
+const LINES: usize = 30;
+const MEMBERS_PER_LINE: usize = 3;
+
+pub(super) fn instructions(viewer: &Viewer, rows: &[InstructionRow]) -> Page {
+    let (shown, rest) = viewer.extent.split(rows, INSTRUCTIONS);
+    let mut page = Page::default();
+    for row in shown {
+        page.append(instruction(viewer, row));
+    }
+    left_out(&mut page, "instruction", rest.iter().map(|row| row.share));
+    page
+}
+
+fn instruction(viewer: &Viewer, row: &InstructionRow) -> Page {
+    let mut page = Page::default();
+    let function = row
+        .function
+        .as_ref()
+        .map(|name| format!("{name} in "))
+        .unwrap_or_default();
+    page.line([
+        gauge(row.share),
+        plain(format!("  {}  ", row.address)),
+        strong(row.disassembly.clone().unwrap_or_default()).padded(40),
+        faint(format!(
+            "  {}{}",
+            plain(function).at_most(100).text(),
+            row.dso
+        )),
+    ]);
+    let mut detail = |label: &str, spans: &[Span]| {
+        page.line(
+            [
+                &[
+                    plain("").padded(GAUGE_COLUMNS + 2),
+                    faint(format!("{label:<8}")),
+                ],
+                spans,
+            ]
+            .concat(),
+        );
+    };
+    if let Some((file, line)) = row.file.as_ref().zip(row.line) {
+        let text = viewer
+            .sources
+            .quote(file, line)
+            .map(|text| format!("  {text}"));
+        detail(
+            "Source",
+            &[
+                faint(viewer.sources.place(file, line)),
+                plain(text.unwrap_or_default()).at_most(100),
+            ],
+        );
+    }
+    if let Some(type_name) = row.type_name.as_ref().filter(|_| !row.members.is_empty()) {
+        let path = format!("{type_name}.{}", row.members.join("."));
+        detail("Member", &[strong(path), plain(access(row))]);
+    }
+    if let Some(cause) = &row.cause {
+        detail(
+            "Cause",
+            &[plain(cause), faint(format!("  {}", explain_cause(cause)))],
+        );
+    }
+    if let Some(evidence) = row
+        .evidence
+        .as_ref()
+        .filter(|evidence| !evidence.is_empty())
+    {
+        detail("Reason", &[plain(evidence)]);
+    }
+    if row.uncertain {
+        detail(
+            "Note",
+            &[plain(
+                "samples landed on a branch target, so another instruction may have caused them",
+            )],
+        );
+    }
+    page
+}
+
+fn access(row: &InstructionRow) -> String {
+    let kind = match row.access {
+        Some(AccessKind::Load) => "load",
+        Some(AccessKind::Store) => "store",
+        Some(AccessKind::Update) => "read-modify-write",
+        Some(AccessKind::Prefetch) => "prefetch",
+        None => "access",
+    };
+    let offset = row
+        .offset
+        .map(|offset| format!(" at offset {offset}"))
+        .unwrap_or_default();
+    match row.also.as_slice() {
+        [] => format!("  {kind}{offset}"),
+        also => format!("  {kind}{offset}, also covering {}", also.join(", ")),
+    }
+}
+
+pub(crate) fn lines(viewer: &Viewer, rows: &[LineRow]) -> Page {
+    let rows: Vec<&LineRow> = rows.iter().filter(|row| row.share > 0.0).collect();
+    let (shown, rest) = viewer.extent.split(&rows, LINES);
+    let mut page = Page::default();
+    page.table(shown.iter().map(|row| {
+        let names = row.members.iter().take(MEMBERS_PER_LINE);
+        let name =
+            |type_name: &str, name: &str| format!("{}.{name}", plain(type_name).at_most(32).text());
+        let mut names: Vec<String> = names
+            .map(|member| name(&member.type_name, &member.name))
+            .collect();
+        names.extend((row.members.len() > MEMBERS_PER_LINE).then(|| "…".to_owned()));
+        let text = viewer
+            .sources
+            .quote(&row.file, row.line)
+            .unwrap_or_default();
+        Line::new([
+            gauge(row.share),
+            faint(viewer.sources.place(&row.file, row.line)),
+            plain(text).at_most(60),
+            strong(names.join(", ")),
+        ])
+    }));
+    left_out(&mut page, "line", rest.iter().map(|row| row.share));
+    page
+}
+
+/// What is known of one member, then the instructions that touch it.
+pub(crate) fn accesses(
+    viewer: &Viewer,
+    row: &TypeRow,
+    member: &MemberRow,
+    detail: &MemberDetail,
+) -> Page {
+    let mut page = Page::default();
+    page.line([
+        gauge(layout::heat_of(member)),
+        strong(format!("  {}.{}", row.name, member.name)),
+    ]);
+    let mut facts = vec![
+        format!(
+            "offset {}, size {}, cache line {}",
+            member.offset, member.size, detail.cache_line
+        ),
+        format!(
+            "{} loads, {} stores",
+            count(detail.loads),
+            count(detail.stores)
+        ),
+    ];
+    facts.extend(
+        detail
+            .miss_rate
+            .map(|rate| format!("miss rate {}", percent(rate))),
+    );
+    facts.extend(
+        detail
+            .mean_latency
+            .map(|cycles| format!("mean latency {cycles:.0} cycles")),
+    );
+    facts.extend(
+        detail
+            .tlb_misses
+            .map(|misses| format!("{} TLB misses", count(misses))),
+    );
+    facts.extend(detail.hitm.map(|loads| format!("{} HITM", count(loads))));
+    page.line([
+        plain("").padded(GAUGE_COLUMNS + 2),
+        plain(facts.join(" · ")),
+    ]);
+    page.heading("Access sites");
+    page.lines.extend(instructions(viewer, &detail.sites).lines);
+    page
+}

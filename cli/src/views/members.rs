@@ -1,0 +1,131 @@
+//! The default view: the hottest types with their layouts, advice, and what is left unattributed.
+
+use fieldheat_heat::{Heat, explain_cause};
+use fieldheat_protocol::{Advice, Members, Summary, TypeRow};
+
+use super::numbers::{gauge, gauge_marked, percent};
+use super::{Viewer, advice, layout, left_out};
+use crate::page::{Line, Link, Page, faint, plain, strong};
+
+const TYPES: usize = 10;
+const HOTTEST_MEMBERS: usize = 10;
+/// Colder types and members wait for `--all`.
+const MIN_SHARE: f64 = 0.05;
+
+pub(super) fn page(
+    viewer: &Viewer,
+    heat: &Heat,
+    summary: &Summary,
+    members: &Members,
+    advice: &[Advice],
+) -> Page {
+    let (shown, rest) = choose_types(viewer, members, TYPES);
+    let mut page = Page::default();
+    let hottest = hottest(members);
+    if !hottest.lines.is_empty() {
+        page.heading(format!("Hottest members, as a share of {}", summary.label));
+        page.lines.extend(hottest.lines);
+    } else if members.types.is_empty() {
+        page.line([plain(nothing_attributed(summary))]);
+    }
+    for row in &shown {
+        page.append(layout::page(
+            viewer,
+            row,
+            placement_note(heat, row).as_deref(),
+        ));
+    }
+    left_out(&mut page, "type", rest.iter().map(|row| row.share));
+    let advice = advice::page(viewer, advice, &shown);
+    if !advice.lines.is_empty() {
+        page.heading("Advice");
+        page.lines.extend(advice.lines);
+    }
+    page.heading(unattributed_heading(members));
+    page.lines.extend(unattributed(members).lines);
+    page
+}
+
+pub(crate) fn nothing_attributed(summary: &Summary) -> String {
+    match summary.total > 0.0 {
+        true => format!(
+            "No member has any {}. `--by instruction` shows where they fell.",
+            summary.label
+        ),
+        false => format!(
+            "There are no {} here. Try a longer run, another --metric or no zoom.",
+            summary.label
+        ),
+    }
+}
+
+/// The types to lay out, and the rest. The insides of library types are no one's to reorder, so they
+/// wait for `--all` unless they have heat of their own.
+pub(crate) fn choose_types<'a>(
+    viewer: &Viewer,
+    members: &'a Members,
+    limit: usize,
+) -> (Vec<&'a TypeRow>, Vec<&'a TypeRow>) {
+    let everything = viewer.extent.all || viewer.type_name.is_some();
+    let matters = |row: &&TypeRow| {
+        let nested = if row.library { 0.0 } else { row.nested_share };
+        everything || row.share + nested >= MIN_SHARE
+    };
+    let (mut shown, mut rest): (Vec<_>, Vec<_>) = members.types.iter().partition(matters);
+    let kept = viewer.extent.split(&shown, limit).0.len();
+    rest.extend(shown.drain(kept..));
+    (shown, rest)
+}
+
+/// What sampled addresses show of where the objects start. An object no larger than its alignment cannot straddle.
+pub(crate) fn placement_note(heat: &Heat, row: &TypeRow) -> Option<String> {
+    let placement = heat.placement(row.id);
+    placement
+        .note
+        .filter(|_| !placement.starts.is_empty() && row.size > row.align)
+}
+
+/// Each piece of heat appears once, on the member of its outermost type.
+pub(crate) fn hottest(members: &Members) -> Page {
+    let all = members
+        .types
+        .iter()
+        .flat_map(|row| (0..row.members.len()).map(move |index| (row, index)));
+    let share = |(row, index): &(&TypeRow, usize)| row.members[*index].share;
+    let mut hot: Vec<_> = all.filter(|entry| share(entry) >= MIN_SHARE).collect();
+    hot.sort_by(|a, b| share(b).total_cmp(&share(a)));
+    let mut page = Page::default();
+    page.table(hot.into_iter().take(HOTTEST_MEMBERS).map(|(row, index)| {
+        let member = &row.members[index];
+        let name = format!("{}.{}", plain(&row.name).at_most(60).text(), member.name);
+        let place = format!("offset {}, cache line {}", member.offset, member.cache_line);
+        Line::new([
+            gauge_marked(member.share, member.few_samples),
+            strong(name).at_most(90),
+            faint(place),
+        ])
+        .linked(Link::Member {
+            type_id: row.id,
+            index,
+        })
+    }));
+    page
+}
+
+pub(crate) fn unattributed_heading(members: &Members) -> String {
+    format!(
+        "Unattributed: {}",
+        percent(members.unattributed.values().sum())
+    )
+}
+
+pub(crate) fn unattributed(members: &Members) -> Page {
+    let mut causes: Vec<_> = members.unattributed.iter().collect();
+    causes.sort_by(|a, b| b.1.total_cmp(a.1));
+    let row = |(cause, share): (&String, &f64)| {
+        Line::new([gauge(*share), plain(cause), faint(explain_cause(cause))])
+    };
+    let mut page = Page::default();
+    page.table(causes.into_iter().map(row));
+    page
+}

@@ -1,0 +1,91 @@
+//! Reports as pages of text. Every number comes from `fieldheat_heat`; these modules only set it out.
+
+pub(crate) mod advice;
+mod branches;
+pub(crate) mod code;
+pub(crate) mod diff;
+pub(crate) mod layout;
+pub(crate) mod members;
+pub(crate) mod numbers;
+pub(crate) mod sharing;
+pub(crate) mod summary;
+pub(crate) mod totals;
+
+use fieldheat_heat::{Heat, View};
+use fieldheat_protocol::{Body, Report};
+
+use crate::page::{Page, faint};
+use crate::sources::Sources;
+use numbers::counted;
+
+/// How much of a long list a text report shows. JSON always has every row.
+#[derive(Clone, Copy, Default, clap::Args)]
+pub(crate) struct Extent {
+    /// List at most this many types or rows (JSON is never cut off)
+    #[arg(long, value_name = "N")]
+    pub(crate) limit: Option<usize>,
+    /// List every type, member and row, however cold
+    #[arg(long, conflicts_with = "limit")]
+    pub(crate) all: bool,
+}
+
+impl Extent {
+    /// The rows to show, and the rest.
+    pub(crate) fn split<T>(self, rows: &[T], default: usize) -> (&[T], &[T]) {
+        let limit = if self.all {
+            rows.len()
+        } else {
+            self.limit.unwrap_or(default)
+        };
+        rows.split_at(limit.min(rows.len()))
+    }
+}
+
+/// The reader's choices that hold for every view.
+pub(crate) struct Viewer {
+    pub(crate) title: String,
+    pub(crate) type_name: Option<String>,
+    pub(crate) extent: Extent,
+    pub(crate) sources: Sources,
+}
+
+impl Viewer {
+    pub(crate) fn report(&self, heat: &Heat, view: View) -> Result<Report, fieldheat_heat::Error> {
+        let mut report = heat.report(view, self.type_name.as_deref())?;
+        self.sources.remap(&mut report.body);
+        Ok(report)
+    }
+}
+
+pub(crate) fn text_report(viewer: &Viewer, heat: &Heat, report: &Report) -> Page {
+    let mut page = summary::page(&viewer.title, &report.summary);
+    page.append(body(viewer, heat, report));
+    page
+}
+
+/// A report without its summary.
+pub(crate) fn body(viewer: &Viewer, heat: &Heat, report: &Report) -> Page {
+    let summary = &report.summary;
+    match &report.body {
+        Body::Members { members, advice } => members::page(viewer, heat, summary, members, advice),
+        Body::Instructions { instructions } => code::instructions(viewer, instructions),
+        Body::Lines { lines } => code::lines(viewer, lines),
+        Body::Dsos { dsos } => totals::dsos(viewer, summary, dsos),
+        Body::Threads { threads } => totals::threads(viewer, summary, threads),
+        Body::Levels { levels } => totals::levels(levels),
+        Body::CacheLines(contention) => sharing::page(viewer, contention),
+        Body::Branches { branches } => branches::page(viewer, branches),
+    }
+}
+
+/// Ends a list that was cut short, given the shares of the rows left out.
+pub(crate) fn left_out(page: &mut Page, noun: &str, shares: impl ExactSizeIterator<Item = f64>) {
+    if shares.len() > 0 {
+        let rows = counted(shares.len() as u64, &format!("more {noun}"));
+        let share = numbers::percent(shares.sum());
+        page.gap();
+        page.line([faint(format!(
+            "… and {rows} with {share} in all; --all lists them"
+        ))]);
+    }
+}

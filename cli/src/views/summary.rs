@@ -1,0 +1,75 @@
+//! The lines above every report: what the percentages measure, and under which zoom.
+
+use fieldheat_protocol::Summary;
+
+use super::numbers::{amount, counted, percent};
+use crate::page::{Line, Page, Span, Tone, faint, plain, strong};
+
+pub(crate) fn page(title: &str, summary: &Summary) -> Page {
+    let mut page = Page::default();
+    page.table(
+        [
+            Line::new([faint("Profile"), plain(origin(title, summary)).at_most(200)]),
+            Line::new([faint("Measure"), strong(measure(summary))]),
+            Line::new([faint("Zoom"), zoom(summary)]),
+            Line::new([faint("Method"), plain(&summary.method)]),
+        ]
+        .into_iter()
+        .chain(alternatives(summary)),
+    );
+    page
+}
+
+pub(crate) fn origin(title: &str, summary: &Summary) -> String {
+    match &summary.command {
+        Some(command) => format!("{title} · {command}"),
+        None => title.to_owned(),
+    }
+}
+
+pub(crate) fn measure(summary: &Summary) -> String {
+    let total = amount(summary.total, &summary.unit);
+    let mut text = format!("{} · 100% = {total}", summary.label);
+    if summary.source != fieldheat_protocol::Source::Simulate {
+        text += &format!(" · {}", counted(summary.zoom_samples, "sample"));
+    }
+    if let Some(rate) = summary.miss_rate {
+        text += &format!(" · miss rate {}", percent(rate));
+    }
+    text
+}
+
+pub(crate) fn zoom(summary: &Summary) -> Span {
+    let dso = summary.zoom.dso.iter().map(|dso| format!("dso {dso}"));
+    let thread = summary
+        .zoom
+        .thread
+        .iter()
+        .map(|thread| format!("thread {thread}"));
+    let parts: Vec<String> = dso.chain(thread).collect();
+    if parts.is_empty() {
+        return plain("none: all binaries and threads");
+    }
+    let share = percent(summary.zoom_share);
+    Span::new(
+        format!("{} ({share} of the whole profile)", parts.join(", ")),
+        Tone::Strong,
+    )
+}
+
+/// The metrics and events that this recording has besides.
+fn alternatives(summary: &Summary) -> Option<Line> {
+    let metrics = summary
+        .metrics
+        .iter()
+        .filter(|metric| **metric != summary.metric);
+    let metrics: Vec<&str> = metrics.map(|metric| metric.key()).collect();
+    let events = summary.events.iter().filter(|event| !event.selected);
+    let events: Vec<&str> = events.map(|event| event.name.as_str()).collect();
+    let options = [("--metric", metrics), ("--event", events)];
+    let offered = options.iter().filter(|(_, values)| !values.is_empty());
+    let offered: Vec<String> = offered
+        .map(|(flag, values)| format!("{flag} {}", values.join(" | ")))
+        .collect();
+    (!offered.is_empty()).then(|| Line::new([faint("Also"), faint(offered.join(" · "))]))
+}

@@ -1,0 +1,88 @@
+//! The one-table views: by binary, by thread and by memory level.
+
+use fieldheat_protocol::{DsoRow, Levels, Summary, ThreadRow};
+
+use super::numbers::{amount, count, gauge, percent_of};
+use super::{Viewer, left_out};
+use crate::page::{Line, Link, Page, Span, faint, plain, strong};
+
+const ROWS: usize = 40;
+
+pub(super) fn dsos(viewer: &Viewer, summary: &Summary, rows: &[DsoRow]) -> Page {
+    let (shown, rest) = viewer.extent.split(rows, ROWS);
+    let heading = Line::new([
+        faint(" share"),
+        unit_heading(summary),
+        faint("dso"),
+        faint("path"),
+    ]);
+    let lines = shown.iter().map(|row| {
+        let weight = plain(amount(row.weight, &summary.unit)).right();
+        Line::new([
+            gauge(row.share),
+            weight,
+            strong(&row.name),
+            faint(&row.path),
+        ])
+        .linked(Link::Dso(Some(row.path.clone())))
+    });
+    let mut page = Page::default();
+    page.table([heading].into_iter().chain(lines));
+    left_out(&mut page, "DSO", rest.iter().map(|row| row.share));
+    page
+}
+
+pub(super) fn threads(viewer: &Viewer, summary: &Summary, rows: &[ThreadRow]) -> Page {
+    let (shown, rest) = viewer.extent.split(rows, ROWS);
+    let heading = Line::new([
+        faint(" share"),
+        unit_heading(summary),
+        faint("tid").right(),
+        faint("name"),
+    ]);
+    let lines = shown.iter().map(|row| {
+        let weight = plain(amount(row.weight, &summary.unit)).right();
+        let tid = plain(row.tid.to_string()).right();
+        Line::new([gauge(row.share), weight, tid, strong(&row.name)])
+            .linked(Link::Thread(Some(row.tid)))
+    });
+    let mut page = Page::default();
+    page.table([heading].into_iter().chain(lines));
+    left_out(&mut page, "thread", rest.iter().map(|row| row.share));
+    page
+}
+
+fn unit_heading(summary: &Summary) -> Span {
+    faint(if summary.unit == "ns" {
+        "time"
+    } else {
+        &summary.unit
+    })
+    .right()
+}
+
+pub(super) fn levels(levels: &Levels) -> Page {
+    let rows = levels.rows();
+    let total = rows.iter().map(|(_, samples)| samples).sum();
+    let lines = rows.map(|(level, samples)| {
+        Line::new([
+            gauge(percent_of(samples, total)),
+            plain(count(samples)).right(),
+            strong(level),
+        ])
+    });
+    let mut page = Page::default();
+    page.heading(
+        "Where the data came from, as a share of all samples in the zoom, whatever the metric",
+    );
+    page.table(
+        [Line::new([
+            faint(" share"),
+            faint("samples").right(),
+            faint("level"),
+        ])]
+        .into_iter()
+        .chain(lines),
+    );
+    page
+}
