@@ -3,11 +3,11 @@
 
 use crate::memo::Memo;
 
-use fieldheat_debuginfo::TypeId;
+use fieldheat_debuginfo::{Role, TypeId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Typing;
-use crate::layout::{Count, Fit, Use, View, is_flexible, paths};
+use crate::layout::{Count, Fit, Path, Use, View, is_flexible, paths};
 use crate::values::Value;
 
 /// So many exact fits, in more than one neighbour, are no coincidence.
@@ -19,7 +19,15 @@ pub(super) struct Arrays {
     stepped: FxHashSet<TypeId>,
     /// Each anchor's accesses, by offset.
     accesses: FxHashMap<Value, Vec<(i64, Use)>>,
-    verdicts: Memo<(Value, TypeId, i64), bool>,
+    fits: Memo<(Value, TypeId, i64), Pattern>,
+}
+
+/// How well all the accesses through one pointer agree with an array.
+#[derive(Clone, Copy, PartialEq)]
+enum Pattern {
+    Impossible,
+    Possible,
+    Convincing,
 }
 
 impl Typing<'_> {
@@ -84,15 +92,17 @@ impl Typing<'_> {
         let outside =
             view.count == Count::Unknown && !(0..size).contains(&view.offset.wrapping_add(offset));
         let is_array = || {
-            self.arrays
-                .verdicts
-                .get((anchor, view.ty, view.offset), || {
-                    self.accesses_repeat(anchor, view)
-                })
+            let fits = self.arrays.fits.get((anchor, view.ty, view.offset), || {
+                self.fit_as_array(anchor, view)
+            });
+            fits == Pattern::Convincing
+                || (fits == Pattern::Possible && self.arrays.stepped.contains(&view.ty))
         };
-        let candidate =
-            outside && self.module.record(view.ty).is_some() && !is_flexible(self.module, view.ty);
-        match candidate && (self.arrays.stepped.contains(&view.ty) || is_array()) {
+        match outside
+            && self.module.record(view.ty).is_some()
+            && !is_flexible(self.module, view.ty)
+            && is_array()
+        {
             true => View {
                 count: Count::Many,
                 ..view
@@ -101,8 +111,23 @@ impl Typing<'_> {
         }
     }
 
-    fn accesses_repeat(&self, anchor: Value, view: View) -> bool {
+    fn covers_padding(&self, view: View, usage: Use) -> bool {
+        (1..usage.width as i64).any(|byte| paths(self.module, view.moved(byte)).is_err())
+    }
+
+    fn fit_as_array(&self, anchor: Value, view: View) -> Pattern {
         let size = self.module.ty(view.ty).size.max(1) as i64;
+        let has_vptr = |path: &Path| {
+            path.hops
+                .last()
+                .is_some_and(|hop| hop.member(self.module).role == Role::Vptr)
+        };
+        // Past the end of a polymorphic class lie the members of a derived one.
+        if paths(self.module, View::of(view.ty, Count::One))
+            .is_ok_and(|found| found.iter().any(has_vptr))
+        {
+            return Pattern::Impossible;
+        }
         let (mut exact, mut elements) = (FxHashSet::default(), FxHashSet::default());
         for &(offset, usage) in self.arrays.accesses.get(&anchor).into_iter().flatten() {
             let view = View {
@@ -111,7 +136,11 @@ impl Typing<'_> {
             };
             let found = paths(self.module, view).unwrap_or_default();
             match found.iter().map(|path| path.fit(self.module, usage)).max() {
-                None | Some(Fit::Poor) => return false,
+                None | Some(Fit::Poor) => return Pattern::Impossible,
+                // Reading over padding is what a copy does, and a copy is wide.
+                Some(Fit::Loose) if usage.width <= 8 && self.covers_padding(view, usage) => {
+                    return Pattern::Impossible;
+                }
                 Some(Fit::Exact) if view.offset.div_euclid(size) != 0 => {
                     exact.insert(offset);
                     elements.insert(view.offset.div_euclid(size));
@@ -125,6 +154,9 @@ impl Typing<'_> {
             .record(view.ty)
             .map_or(&[][..], |record| &record.members);
         let distinctive = members.iter().any(|member| member.size != 8) && members.len() > 1;
-        distinctive && exact.len() >= CONVINCING && elements.len() > 1
+        match distinctive && exact.len() >= CONVINCING && elements.len() > 1 {
+            true => Pattern::Convincing,
+            false => Pattern::Possible,
+        }
     }
 }

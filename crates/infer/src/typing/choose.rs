@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::standing::{Candidate, Reach};
 use super::{Origin, Strength, Typing};
 use crate::flow::Position;
-use crate::layout::{Fit, Path, Paths, Use, View, paths};
+use crate::layout::{Count, Fit, Path, Paths, Use, View, paths};
 use crate::values::Value;
 use crate::{Cause, Step};
 
@@ -114,6 +114,24 @@ impl Typing<'_> {
             .any(|c| c.standing.reach == Reach::Here && self.module.record(c.view.ty).is_some())
         {
             readings.retain(|reading| reading.standing.reach != Reach::Elsewhere);
+        }
+        // `items[-1]` is not the place of the count that precedes the items.
+        let in_bounds = |reading: &Reading| {
+            (0..self.module.ty(reading.view.ty).size as i64).contains(&reading.view.offset)
+                && reading.view.stride == 0
+        };
+        let certain = |reading: &Reading| {
+            in_bounds(reading)
+                && reading.standing.reach == Reach::Here
+                && reading.view.count != Count::Many
+        };
+        if let Some(enclosing) = readings.iter().find(|reading| certain(reading)).cloned() {
+            readings.retain(|other| {
+                in_bounds(other)
+                    || other.view.count != Count::Many
+                    || enclosing.holds(other)
+                    || other.holds(&enclosing)
+            });
         }
         // A stack slot that a plain variable now has may have been part of a struct before.
         if let Some(plain) = plain
