@@ -50,14 +50,14 @@ export function showStatus(server: Server): vscode.Disposable {
   return vscode.Disposable.from(item, stop, server.onStatus(draw));
 }
 
-/** A warning interrupts only when it leaves next to nothing to see; the rest wait in the menu. */
+/** A warning interrupts only when it has a remedy; the rest wait in the menu. */
 function announce(now: Status, before: Status): void {
   if (now.failure && now.failure.message !== before.failure?.message) {
     void report(new Problem(now.failure.kind, now.failure.message));
   }
-  const [warning] = now.warnings;
+  const warning = now.warnings.find(({ kind }) => kind !== "other");
   const justLoaded = now.state === "ready" && before.state !== "ready";
-  if (warning && justLoaded && (now.profile?.attributed ?? 0) < 10) void warn(warning);
+  if (warning && justLoaded) void warn(warning);
 }
 
 export async function showMenu({ status }: Server): Promise<void> {
