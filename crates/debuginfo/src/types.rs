@@ -144,7 +144,8 @@ pub(crate) struct TypeTable {
 }
 
 impl TypeTable {
-    pub(crate) fn get(&self, id: TypeId) -> &Type {
+    #[inline]
+pub(crate) fn get(&self, id: TypeId) -> &Type {
         &self.types[id.0 as usize]
     }
 

@@ -14,12 +14,7 @@ pub(super) struct Dominance {
 }
 
 impl Dominance {
-    pub(super) fn of(blocks: &[Block], order: &[BlockId]) -> Self {
-        let mut rank = vec![UNREACHED; blocks.len()];
-        order
-            .iter()
-            .zip(0..)
-            .for_each(|(&block, index)| rank[block as usize] = index);
+    pub(super) fn of(blocks: &[Block], order: &[BlockId], rank: &[u32]) -> Self {
         let mut parents = vec![UNREACHED; blocks.len()];
         parents[START as usize] = START;
         let mut changed = true;

@@ -4,6 +4,7 @@ mod calls;
 mod dominators;
 mod stack;
 mod tables;
+mod thunks;
 
 use std::ops::Range;
 
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 
 pub(crate) use calls::{Called, called};
 pub(crate) use stack::Stack;
+pub(crate) use thunks::see_through;
 
 use crate::ir::{Destination, Flow, Instruction};
 use crate::{Cause, TakenBranch, x86::Lifter};
@@ -46,6 +48,8 @@ pub(crate) struct Graph {
     pub(crate) order: Vec<BlockId>,
     /// The known targets of calls and tail calls.
     pub(crate) calls: FxHashMap<Position, Called>,
+    /// Each block's index in `order`.
+    ranks: Vec<u32>,
     block_of: Vec<BlockId>,
     dominance: dominators::Dominance,
 }
@@ -78,6 +82,9 @@ impl Graph {
                 .lift(module, range, &mut code)
                 .ok_or(Cause::Undecodable)?;
         }
+        for instruction in &mut code {
+            instruction.flow = see_through(module, instruction.flow);
+        }
         let entry =
             position(&code, function.entry.0).filter(|_| code.is_sorted_by(|a, b| a.at < b.at));
         let entry = entry.ok_or(Cause::Undecodable)?;
@@ -104,12 +111,13 @@ impl Graph {
             blocks: vec![Block::default(), Block::default()],
             order: Vec::new(),
             calls,
+            ranks: Vec::new(),
             block_of: Vec::new(),
             dominance: dominators::Dominance::default(),
         };
         graph.cut_blocks(entry, &exits, &targets);
         graph.connect(entry, &exits, &targets);
-        graph.dominance = dominators::Dominance::of(&graph.blocks, &graph.order);
+        graph.dominance = dominators::Dominance::of(&graph.blocks, &graph.order, &graph.ranks);
         Ok(graph)
     }
 
@@ -136,6 +144,11 @@ impl Graph {
 
     pub(crate) fn block(&self, id: BlockId) -> &Block {
         &self.blocks[id as usize]
+    }
+
+    /// An edge to a block of no greater rank closes a loop.
+    pub(crate) fn rank(&self, block: BlockId) -> u32 {
+        self.ranks[block as usize]
     }
 
     /// Whether every path to `later` passes `earlier`.
@@ -208,8 +221,10 @@ impl Graph {
         self.blocks[START as usize].successors = [NOWHERE, self.block_of(entry)].into();
         self.adopt_orphans(unresolved.first().copied());
         self.order = dominators::reverse_post_order(&self.blocks);
+        self.ranks = vec![u32::MAX; self.blocks.len()];
         for index in 0..self.order.len() {
             let id = self.order[index];
+            self.ranks[id as usize] = index as u32;
             for successor in self.block(id).successors.clone() {
                 self.blocks[successor as usize].predecessors.push(id);
             }

@@ -59,7 +59,7 @@ impl Typing<'_> {
             .iter()
             .filter(|&&anchor| anchor != Value::FRAME)
         {
-            let views = || self.claims(anchor).map(|claim| claim.view);
+            let views = || self.claims.on(anchor).map(|claim| claim.view);
             let size = |view: View| self.module.ty(view.ty).size.max(1);
             let neighbours = |a: View, b: View| {
                 a.ty == b.ty
@@ -72,7 +72,8 @@ impl Typing<'_> {
             stepped.extend(views().filter(plural).map(|view| view.ty));
             for (base, index) in self.values.indexings(anchor) {
                 let indexed = self
-                    .claims(base)
+                    .claims
+                    .on(base)
                     .map(|claim| claim.view.indexed(self.module, index.stride));
                 stepped.extend(
                     indexed

@@ -89,6 +89,7 @@ impl Typing<'_> {
             if !candidates[..index].iter().any(repeated) {
                 match self.read(candidate) {
                     Ok(reading) => readings.push(reading),
+                    Err(_) if candidate.strength < Strength::Used => {}
                     Err(cause) => misfit = misfit.or(Some(cause)),
                 }
             }

@@ -4,7 +4,6 @@
 use super::standing::Reach;
 use super::{Claim, Origin, Reading, Typing};
 use crate::layout::paths;
-use crate::values::Value;
 
 impl Typing<'_> {
     /// Whether something of another type may be in the slot at `offset` instead.
@@ -25,13 +24,7 @@ impl Typing<'_> {
                 start.is_some_and(|start| scope.iter().any(|range| range.contains(&start.at)))
             }),
         };
-        let covering = self.claims(Value::FRAME).filter(|claim| {
-            claim
-                .extent
-                .as_ref()
-                .is_some_and(|bytes| bytes.contains(&offset))
-        });
-        covering.filter(meanwhile).any(|claim| {
+        self.claims.in_frame(offset).filter(meanwhile).any(|claim| {
             let others = paths(self.module, claim.view.moved(offset)).unwrap_or_default();
             let related = |other| {
                 reading

@@ -35,13 +35,26 @@ impl Typing<'_> {
     pub(super) fn join(&self, anchor: Value, optimistic: bool) -> SmallVec<[Claim; 1]> {
         let position = self.values.node(anchor).position;
         let (mut known, mut step, mut partial) = (SmallVec::<[Candidate; 2]>::new(), 0, false);
-        for (input, from) in self.inputs(anchor) {
+        let block = self.values.node(anchor).block;
+        let is_phi = matches!(self.values.node(anchor).def, Def::Phi(_));
+        for (index, (input, from)) in self.inputs(anchor).into_iter().enumerate() {
             let Some((source, offset)) = self.values.pointer(input) else {
                 continue;
             };
+            let unvisited = optimistic
+                && is_phi
+                && self.graph.rank(self.graph.block(block).predecessors[index])
+                    >= self.graph.rank(block);
+            // A pointer to one of its members says nothing of the object.
+            let describes = |found: &Candidate| {
+                !unvisited
+                    && (found.view.offset == 0
+                        || self.module.record(found.view.ty).is_some()
+                        || found.view.count != Count::Unknown)
+            };
             match (
                 self.step_from(anchor, source, LONGEST_SUM),
-                self.best_view(source, offset, from),
+                self.best_view(source, offset, from).filter(describes),
             ) {
                 (Some(stride), _) => step = gcd(step, gcd(stride, offset.unsigned_abs())),
                 (None, Some(found)) if found.strength >= Strength::Used => {
@@ -49,7 +62,7 @@ impl Typing<'_> {
                         known.push(found);
                     }
                 }
-                (None, _) => partial |= !(optimistic && self.graph.dominates(position, from)),
+                (None, _) => partial |= !unvisited,
             }
         }
         let Some(first) = known.first() else {

@@ -10,6 +10,8 @@ mod choose;
 mod containers;
 mod frame;
 mod join;
+mod ledger;
+mod nodes;
 mod seeds;
 mod solve;
 mod standing;
@@ -17,8 +19,8 @@ mod variants;
 
 use std::ops::Range;
 
-use fieldheat_debuginfo::{Function, Global, Module};
-use rustc_hash::FxHashMap;
+use fieldheat_debuginfo::{Function, Global, Module, TypeId};
+use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
 pub(crate) use choose::{Choice, Reading};
@@ -29,6 +31,7 @@ use crate::layout::View;
 use crate::memo::Memo;
 use crate::values::{Ssa, Value, Values};
 use crate::{Cause, Step, TakenBranch};
+use ledger::Ledger;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Claim {
@@ -90,11 +93,9 @@ pub(crate) struct Typing<'m> {
     pub(crate) function: Function,
     pub(crate) graph: Graph,
     pub(crate) values: Values,
-    /// By anchor: what variables and uses say of it. These only accumulate.
-    given: FxHashMap<Value, Vec<Claim>>,
-    /// By anchor: what follows from its definition. These are worked out afresh in each round.
-    derived: FxHashMap<Value, SmallVec<[Claim; 1]>>,
+    claims: Ledger,
     arrays: arrays::Arrays,
+    nodes: FxHashSet<TypeId>,
     globals: Memo<u64, Option<Global>>,
     /// The recorded targets of indirect calls.
     recorded: Vec<TakenBranch>,
@@ -116,10 +117,10 @@ impl<'m> Typing<'m> {
             module,
             function,
             graph,
+            claims: Ledger::new(values.nodes.len()),
             values,
-            given: FxHashMap::default(),
-            derived: FxHashMap::default(),
             arrays: arrays::Arrays::default(),
+            nodes: FxHashSet::default(),
             globals: Memo::default(),
             recorded: recorded.to_vec(),
         };
@@ -129,21 +130,22 @@ impl<'m> Typing<'m> {
         Ok(typing)
     }
 
-    /// Adds a claim about a value to its anchor. Returns whether that was news.
-    fn claim(&mut self, value: Value, claim: Claim) -> bool {
-        let pointer = self.values.pointer(value);
-        pointer.is_some_and(|(anchor, offset)| self.claim_anchor(anchor, offset, claim))
+    /// Adds a claim about a value to its anchor.
+    fn claim(&mut self, value: Value, claim: Claim) {
+        if let Some((anchor, offset)) = self.values.pointer(value) {
+            self.claim_anchor(anchor, offset, claim);
+        }
     }
 
-    fn claim_anchor(&mut self, anchor: Value, offset: i64, mut claim: Claim) -> bool {
+    fn claim_anchor(&mut self, anchor: Value, offset: i64, mut claim: Claim) {
         if anchor == Value::IMAGE {
-            return false;
+            return;
         }
         if anchor == Value::FRAME && claim.extent.is_none() {
             let is_object = matches!(claim.origin, Origin::Object(_));
             if !is_object && (self.module.record(claim.view.ty).is_none() || claim.view.stride != 0)
             {
-                return false;
+                return;
             }
             let start = claim.view.offset.wrapping_neg();
             claim.extent =
@@ -153,38 +155,6 @@ impl<'m> Typing<'m> {
         claim.extent = claim
             .extent
             .map(|bytes| bytes.start.wrapping_add(offset)..bytes.end.wrapping_add(offset));
-        let claims = self.given.entry(anchor).or_default();
-        let is_variable = |origin| {
-            matches!(
-                origin,
-                Origin::Pointer(_) | Origin::Object(_) | Origin::Spilled(_)
-            )
-        };
-        let alike = |known: &&mut Claim| {
-            let one_source = known.origin == claim.origin
-                || !(is_variable(known.origin) || is_variable(claim.origin));
-            known.view == claim.view
-                && known.strength == claim.strength
-                && known.extent == claim.extent
-                && one_source
-        };
-        let Some(known) = claims.iter_mut().rev().find(alike) else {
-            claims.push(claim);
-            return true;
-        };
-        let mut news = false;
-        for span in claim.spans {
-            let key = |span: &Range<Position>| (span.start, span.end);
-            if let Err(index) = known.spans.binary_search_by_key(&key(&span), key) {
-                known.spans.insert(index, span);
-                news = true;
-            }
-        }
-        news
-    }
-
-    fn claims(&self, anchor: Value) -> impl Iterator<Item = &Claim> {
-        let given = self.given.get(&anchor).into_iter().flatten();
-        self.derived.get(&anchor).into_iter().flatten().chain(given)
+        self.claims.add(anchor, claim);
     }
 }

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use fieldheat_debuginfo::{Affine, Atom, Function, Kind, Location, Module, Variable};
+use fieldheat_debuginfo::{Affine, Atom, Function, Kind, Location, Module, TypeId, Variable};
 use num_integer::gcd;
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::containers::pointees_at;
@@ -12,6 +13,9 @@ use crate::flow::{Graph, Position, Stack};
 use crate::ir::{Cell, Gpr};
 use crate::layout::{Count, View};
 use crate::values::{Cells, Def, Value};
+
+/// What `pointees_at` has said of each type and offset.
+type Pointees = FxHashMap<(TypeId, u64), (SmallVec<[View; 1]>, bool)>;
 
 /// Values and their factors.
 type Terms = SmallVec<[(Value, i64); 1]>;
@@ -36,9 +40,10 @@ pub(super) fn bind(
         cells,
         seeds: Vec::new(),
     };
+    let mut pointees = Pointees::default();
     for (variable, index) in function.variables.iter().zip(0..) {
         for location in &variable.locations {
-            for mut claim in claims_of(module, variable, index, location) {
+            for mut claim in claims_of(module, variable, index, location, &mut pointees) {
                 let addresses = location
                     .range
                     .as_ref()
@@ -61,6 +66,7 @@ fn claims_of(
     variable: &Variable,
     index: u32,
     location: &Location,
+    pointees: &mut Pointees,
 ) -> SmallVec<[Claim; 1]> {
     let size = module.ty(variable.ty).size;
     let piece = location.piece.clone().unwrap_or(0..size);
@@ -85,7 +91,10 @@ fn claims_of(
     if length < 8 {
         return SmallVec::new();
     }
-    let (views, certain) = pointees_at(module, variable.ty, piece.start);
+    let (views, certain) = pointees
+        .entry((variable.ty, piece.start))
+        .or_insert_with(|| pointees_at(module, variable.ty, piece.start))
+        .clone();
     let strength = if certain {
         Strength::Declared
     } else {

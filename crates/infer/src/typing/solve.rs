@@ -5,6 +5,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::calls::{Call, Passed};
 use super::containers::pointees;
+use super::ledger::Claims;
+use super::standing::LONGEST_SUM;
 use super::{Candidate, Claim, Origin, Strength, Typing};
 use crate::Step;
 use crate::flow::Position;
@@ -13,8 +15,6 @@ use crate::values::{Def, Transfer, Value};
 
 /// Each round carries claims once around every loop and once against the flow.
 const MOST_ROUNDS: usize = 8;
-
-type Claims = SmallVec<[Claim; 1]>;
 
 impl Typing<'_> {
     pub(super) fn propagate(&mut self, passed: &Passed) {
@@ -26,32 +26,108 @@ impl Typing<'_> {
         }
         self.pass_arguments(passed.calls.iter().filter(|call| call.fixed.is_some()));
         self.find_stepped_types();
+        let needed = self.needed_anchors(passed);
+        // What has not changed since this time need not be looked at again.
+        let mut since = 0;
         for round in 0..MOST_ROUNDS {
-            let mut changed = false;
-            for index in 0..self.values.anchors.len() {
-                let anchor = self.values.anchors[index];
-                let claims = self.derive(anchor, passed, round == 0);
-                if self
-                    .derived
-                    .get(&anchor)
-                    .map_or(!claims.is_empty(), |old| *old != claims)
-                {
-                    self.derived.insert(anchor, claims);
-                    changed = true;
+            let started = self.claims.now();
+            for &anchor in &needed {
+                if self.definition_changed(anchor, since) || (round == 1 && self.is_join(anchor)) {
+                    let claims = self.derive(anchor, passed, round == 0);
+                    self.claims.set_derived(anchor, claims);
                 }
             }
-            changed |= self.pass_arguments(passed.calls.iter().filter(|call| call.fixed.is_none()));
+            self.pass_arguments(passed.calls.iter().filter(|call| call.fixed.is_none()));
             for index in 0..self.values.transfers.len() {
-                changed |= self.transfer(self.values.transfers[index]);
+                let transfer = self.values.transfers[index];
+                if self.changed(transfer.address, since) {
+                    self.transfer(transfer);
+                }
             }
             for index in (0..self.values.anchors.len()).rev() {
-                changed |= self.type_inputs(self.values.anchors[index]);
+                let anchor = self.values.anchors[index];
+                if self.claims.changed_at(anchor) > since {
+                    self.type_inputs(anchor);
+                }
             }
-            changed |= self.find_stepped_types();
-            if !changed {
+            let learnt_types = self.find_stepped_types() | self.find_node_types();
+            if round > 0 && !learnt_types && self.claims.now() == started {
                 break;
             }
+            since = if learnt_types { 0 } else { started };
         }
+    }
+
+    /// The anchors from which an address or an argument is computed, definitions first.
+    fn needed_anchors(&self, passed: &Passed) -> Vec<Value> {
+        let mut needed = vec![false; self.values.nodes.len()];
+        let destinations = self.values.destinations.iter().map(|(_, value)| value);
+        let mut pending: Vec<Value> = self
+            .values
+            .addresses
+            .iter()
+            .flatten()
+            .chain(destinations)
+            .copied()
+            .collect();
+        pending.extend(
+            passed
+                .calls
+                .iter()
+                .flat_map(|call| &call.registers)
+                .map(|(_, value)| value),
+        );
+        while let Some(value) = pending.pop() {
+            if let Some((anchor, _)) = self.values.pointer(value)
+                && !std::mem::replace(&mut needed[anchor.index()], true)
+            {
+                match &self.values.node(anchor).def {
+                    Def::Sum(a, b) | Def::Select(a, b) => pending.extend([a, b]),
+                    Def::Phi(inputs) => pending.extend(inputs),
+                    _ => {}
+                }
+            }
+        }
+        self.values
+            .anchors
+            .iter()
+            .copied()
+            .filter(|anchor| needed[anchor.index()])
+            .collect()
+    }
+
+    fn is_join(&self, anchor: Value) -> bool {
+        matches!(self.values.node(anchor).def, Def::Phi(_) | Def::Select(..))
+    }
+
+    fn definition_changed(&self, anchor: Value, since: u32) -> bool {
+        match &self.values.node(anchor).def {
+            Def::Load(address) => self.changed(*address, since),
+            Def::Phi(inputs) => inputs.iter().any(|&input| self.changed(input, since)),
+            Def::Select(a, b) => self.changed(*a, since) || self.changed(*b, since),
+            Def::Result(_) => {
+                since == 0
+                    || !self
+                        .graph
+                        .calls
+                        .contains_key(&self.values.node(anchor).position)
+            }
+            _ => since == 0,
+        }
+    }
+
+    fn changed(&self, value: Value, since: u32) -> bool {
+        since == 0 || self.anchor_changed(self.values.form(value).term.anchor, since, LONGEST_SUM)
+    }
+
+    fn anchor_changed(&self, anchor: Value, since: u32, depth: usize) -> bool {
+        let mut bases = self
+            .values
+            .indexings(anchor)
+            .into_iter()
+            .filter(|_| depth > 0);
+        self.claims.changed_at(anchor) > since
+            || bases.any(|(base, _)| self.anchor_changed(base, since, depth - 1))
     }
 
     fn derive(&self, anchor: Value, passed: &Passed, optimistic: bool) -> Claims {
@@ -153,15 +229,14 @@ impl Typing<'_> {
             value,
             stored,
         }: Transfer,
-    ) -> bool {
+    ) {
         if self
             .values
             .pointer(value)
             .is_none_or(|(anchor, _)| anchor == Value::IMAGE)
         {
-            return false;
+            return;
         }
-        let mut news = false;
         for mut claim in self.held_at(
             address,
             position,
@@ -175,14 +250,12 @@ impl Typing<'_> {
                 claim.strength = claim.strength.min(Strength::Used);
             }
             if claim.strength >= Strength::Used || !stored {
-                news |= self.claim(value, claim);
+                self.claim(value, claim);
             }
         }
-        news
     }
 
-    fn pass_arguments<'c>(&mut self, calls: impl Iterator<Item = &'c Call>) -> bool {
-        let mut news = false;
+    fn pass_arguments<'c>(&mut self, calls: impl Iterator<Item = &'c Call>) {
         for call in calls {
             let indirect = if call.fixed.is_none() {
                 self.indirect_convention(call.position)
@@ -200,7 +273,7 @@ impl Typing<'_> {
                     .iter()
                     .find(|(holder, _)| *holder == register)
                 {
-                    news |= self.claim(
+                    self.claim(
                         value,
                         Claim::new(
                             view,
@@ -212,21 +285,19 @@ impl Typing<'_> {
                 }
             }
         }
-        news
     }
 
     /// What is known of a join holds for its inputs, and of an array's element for its start.
-    fn type_inputs(&mut self, anchor: Value) -> bool {
+    fn type_inputs(&mut self, anchor: Value) {
         let node = self.values.node(anchor);
-        let flows_back = matches!(node.def, Def::Phi(_) | Def::Select(..) | Def::Sum(..));
-        let Some(known) = self
-            .best_view(anchor, 0, node.position)
-            .filter(|_| flows_back)
-        else {
-            return false;
+        if !matches!(node.def, Def::Phi(_) | Def::Select(..) | Def::Sum(..)) {
+            return;
+        }
+        let Some(known) = self.best_view(anchor, 0, node.position) else {
+            return;
         };
         if known.strength < Strength::Used || known.view.stride != 0 {
-            return false;
+            return;
         }
         let mut inputs: SmallVec<[(Value, i64, Position, View); 2]> = SmallVec::new();
         for (input, position) in self.inputs(anchor) {
@@ -240,16 +311,14 @@ impl Typing<'_> {
             let view = known.view.indexed(self.module, index.stride);
             inputs.extend((view.stride == 0).then_some((base, index.residue, node.position, view)));
         }
-        let mut news = false;
         for (input, offset, position, view) in inputs {
             if input != Value::FRAME && self.best_view(input, offset, position).is_none() {
-                news |= self.claim_anchor(
+                self.claim_anchor(
                     input,
                     offset,
                     Claim::new(view, known.origin, Strength::Used, position),
                 );
             }
         }
-        news
     }
 }

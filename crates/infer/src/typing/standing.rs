@@ -97,25 +97,49 @@ impl Typing<'_> {
                 .collect();
         }
         let mut found = Candidates::new();
-        for claim in self.claims(anchor) {
-            let reaches = |extent: &std::ops::Range<i64>| {
-                extent.contains(&offset)
-                    || (stride != 0 && extent.contains(&offset.wrapping_add_unsigned(stride)))
-            };
-            if claim.extent.as_ref().is_none_or(reaches)
-                && let Some(standing) = self.standing(claim, position)
-            {
-                let view = indexed(
-                    self.with_neighbours(anchor, claim.view, offset)
-                        .moved(offset),
-                );
-                found.push(Candidate {
-                    view,
-                    origin: claim.origin,
-                    strength: claim.strength,
-                    standing,
-                });
+        let in_frame = anchor == Value::FRAME;
+        let holds = |claim: &&Claim| {
+            claim
+                .extent
+                .as_ref()
+                .is_none_or(|bytes| bytes.contains(&offset))
+        };
+        let claims: SmallVec<[&Claim; 8]> = match in_frame {
+            // `array[i - 1]` is addressed from before the array.
+            true if stride != 0 => {
+                let next = self.claims.in_frame(offset.wrapping_add_unsigned(stride));
+                self.claims
+                    .in_frame(offset)
+                    .chain(next.filter(|claim| !holds(claim)))
+                    .collect()
             }
+            true => self.claims.in_frame(offset).collect(),
+            false => self.claims.on(anchor).filter(holds).collect(),
+        };
+        // Inlining repeats one claim many times, and only its best standing matters.
+        let mut distinct: SmallVec<[(&Claim, Standing); 8]> = SmallVec::new();
+        let is_spill = |claim: &Claim| matches!(claim.origin, Origin::Spilled(_));
+        for claim in claims {
+            let same = distinct
+                .iter_mut()
+                .find(|(other, _)| other.view == claim.view && is_spill(other) == is_spill(claim));
+            match (self.standing(claim, position), same) {
+                (Some(standing), Some(best)) if standing > best.1 => *best = (claim, standing),
+                (Some(standing), None) => distinct.push((claim, standing)),
+                _ => {}
+            }
+        }
+        for (claim, standing) in distinct {
+            let view = self.as_node(
+                self.with_neighbours(anchor, claim.view, offset)
+                    .moved(offset),
+            );
+            found.push(Candidate {
+                view: indexed(view),
+                origin: claim.origin,
+                strength: claim.strength,
+                standing,
+            });
         }
         let readings = self
             .values
@@ -159,29 +183,27 @@ impl Typing<'_> {
 
     fn standing(&self, claim: &Claim, position: Position) -> Option<Standing> {
         let graph = &self.graph;
-        let live = claim.spans.iter().any(|span| span.contains(&position));
-        // A spill slot is the variable's from just after the store until it is reused.
-        if let Origin::Spilled(_) = claim.origin
-            && !live
-            && !claim.spans.iter().any(|span| span.start == position + 1)
-        {
-            return None;
-        }
-        let starts = claim
+        let (mut live, mut next, mut later, mut nearness) = (false, false, false, None);
+        for span in claim
             .spans
             .iter()
-            .map(|span| span.start)
-            .filter(|&start| (start as usize) < graph.code.len());
-        let dominating = starts
-            .clone()
-            .filter(|&start| graph.dominates(start, position));
-        let nearness = dominating.map(|start| graph.nearness(start)).max();
-        let reach = match nearness {
+            .filter(|span| (span.start as usize) < graph.code.len())
+        {
+            live |= span.contains(&position);
+            next |= span.start == position + 1;
+            if graph.dominates(span.start, position) {
+                nearness = nearness.max(Some(graph.nearness(span.start)));
+            } else if nearness.is_none() && !later {
+                later = graph.dominates(position, span.start);
+            }
+        }
+        let reach = match claim.origin {
+            // A spill slot is the variable's from just after the store until it is reused.
+            Origin::Spilled(_) if !live && !next => return None,
             _ if claim.strength < Strength::Used => Reach::Doubtful,
-            Some(_) => Reach::Here,
-            None if live => Reach::Here,
-            None if starts.clone().any(|start| graph.dominates(position, start)) => Reach::Later,
-            None => Reach::Elsewhere,
+            _ if live || nearness.is_some() => Reach::Here,
+            _ if later => Reach::Later,
+            _ => Reach::Elsewhere,
         };
         let variable = match claim.origin {
             Origin::Pointer(index) | Origin::Object(index) | Origin::Spilled(index) => {

@@ -133,9 +133,9 @@ impl Builder<'_> {
     /// Other registers are left alone: compiled code reads one after a call only if it survived.
     fn call(&mut self) {
         let called = self.graph.calls.get(&self.position);
-        let result = match called.filter(|called| &*called.symbol == "__tls_get_addr") {
-            Some(_) => self.thread_local(),
-            None => None,
+        let result = match called.map(|called| &*called.symbol) {
+            Some("__tls_get_addr") => self.thread_local(),
+            symbol => symbol.and_then(|symbol| self.wrapped_thread_local(symbol)),
         };
         let returned_size = called.and_then(|called| called.callee.as_ref());
         let returned_size =
@@ -147,6 +147,17 @@ impl Builder<'_> {
             self.ssa.cells.write(Gpr::Rdx.into(), self.position, second);
         }
         self.ssa.cells.call(self.position);
+    }
+
+    /// clang reaches a C++ `thread_local` through a function named after it.
+    fn wrapped_thread_local(&self, wrapper: &str) -> Option<Def> {
+        let name = wrapper.strip_prefix("_ZTW")?;
+        let unmangled = name.trim_start_matches(|c: char| c.is_ascii_digit());
+        let address = self
+            .module
+            .symbol_addr(&format!("_Z{name}"))
+            .or_else(|| self.module.symbol_addr(unmangled))?;
+        Some(Def::Offset(Value::IMAGE, address.0 as i64))
     }
 
     fn thread_local(&mut self) -> Option<Def> {

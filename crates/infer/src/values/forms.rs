@@ -41,19 +41,8 @@ impl Form {
 
 /// Blocks in reverse post-order, and within each what enters it first.
 pub(super) fn evaluation_order(graph: &Graph, nodes: &[Node]) -> Vec<Value> {
-    let mut rank = vec![u32::MAX; graph.blocks.len()];
-    graph
-        .order
-        .iter()
-        .zip(0..)
-        .for_each(|(&block, index)| rank[block as usize] = index);
-    let key = |(node, id): (&Node, u32)| {
-        (
-            rank[node.block as usize],
-            !matches!(node.def, Def::Phi(_)),
-            id,
-        )
-    };
+    let key =
+        |(node, id): (&Node, u32)| (graph.rank(node.block), !matches!(node.def, Def::Phi(_)), id);
     let mut keys: Vec<_> = nodes.iter().zip(0..).map(key).collect();
     keys.sort_unstable();
     keys.into_iter().map(|(.., id)| Value(id)).collect()

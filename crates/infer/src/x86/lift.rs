@@ -113,7 +113,7 @@ fn lift(raw: &Raw, info: &InstructionInfo) -> Instruction {
     }
 }
 
-fn flow(raw: &Raw) -> Flow {
+pub(super) fn flow(raw: &Raw) -> Flow {
     let direct = raw.near_branch_target();
     let indirect = || Destination::Indirect(source(raw, 0).unwrap_or(Source::Unknown));
     match raw.flow_control() {

@@ -8,6 +8,9 @@ use iced_x86::{Decoder, DecoderOptions, FlowControl, Formatter, IntelFormatter, 
 
 pub(crate) use lift::Lifter;
 
+use crate::flow::see_through;
+use crate::ir::{Destination, Flow};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BranchKind {
     Conditional,
@@ -43,14 +46,14 @@ pub fn branch_kind(module: &Module, at: LinkAddr) -> Option<BranchKind> {
     ) {
         return Some(BranchKind::Syscall);
     }
-    Some(match instruction.flow_control() {
-        FlowControl::ConditionalBranch => BranchKind::Conditional,
-        FlowControl::UnconditionalBranch => BranchKind::Jump,
-        FlowControl::IndirectBranch => BranchKind::IndirectJump,
-        FlowControl::Call => BranchKind::Call,
-        FlowControl::IndirectCall => BranchKind::IndirectCall,
-        FlowControl::Return => BranchKind::Return,
-        _ => return None,
+    Some(match see_through(module, lift::flow(&instruction)) {
+        Flow::Branch(..) => BranchKind::Conditional,
+        Flow::Jump(Destination::Direct(_)) => BranchKind::Jump,
+        Flow::Jump(Destination::Indirect(_)) => BranchKind::IndirectJump,
+        Flow::Call(Destination::Direct(_)) => BranchKind::Call,
+        Flow::Call(Destination::Indirect(_)) => BranchKind::IndirectCall,
+        Flow::Return => BranchKind::Return,
+        Flow::Next | Flow::Stop => return None,
     })
 }
 

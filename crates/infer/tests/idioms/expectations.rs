@@ -1,0 +1,105 @@
+//! Reads the `//~ Type.member` comments, and judges an answer against one.
+
+use fieldheat_debuginfo::{LinkAddr, Module};
+use fieldheat_infer::{Place, Target, analyse};
+
+pub(crate) struct Expectation {
+    pub(crate) idiom: String,
+    /// Its index among the idiom's expectations.
+    pub(crate) watch: usize,
+    /// As `Type.outer.inner`.
+    pub(crate) member: String,
+    /// The highest level of optimisation at which some build names no member: any, if the comment
+    /// ends in `missed`, and 0 for `missed-O0`, where the access is in a library function that was not inlined.
+    pub(crate) missed_up_to: Option<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Verdict {
+    Right,
+    /// Names no member, or only a part of the expected path.
+    Silent,
+    Wrong,
+    /// No instruction touched the bytes, so the idiom tests nothing.
+    Untouched,
+}
+
+pub(crate) fn read(source: &str) -> Vec<Expectation> {
+    let mut expectations: Vec<Expectation> = Vec::new();
+    let mut idiom = "";
+    for line in source.lines() {
+        if let Some(rest) = line
+            .strip_prefix("IDIOM long ")
+            .or(line.strip_prefix("fn "))
+        {
+            idiom = rest.split('(').next().unwrap();
+        }
+        let comment = line.split_once("//~ ").map_or("", |(_, comment)| comment);
+        for member in comment.split_whitespace().filter(|word| word.contains('.')) {
+            expectations.push(Expectation {
+                idiom: idiom.to_owned(),
+                watch: expectations
+                    .iter()
+                    .filter(|earlier| earlier.idiom == idiom)
+                    .count(),
+                member: member.to_owned(),
+                missed_up_to: match comment.rsplit(' ').next() {
+                    Some("missed") => Some(u8::MAX),
+                    Some("missed-O0") => Some(0),
+                    _ => None,
+                },
+            });
+        }
+    }
+    expectations
+}
+
+impl Expectation {
+    pub(crate) fn judge(&self, module: &Module, at: LinkAddr) -> (Verdict, String) {
+        let analysis = analyse(module, module.function_start(at).unwrap(), &[]);
+        let access = analysis.and_then(|analysis| analysis.access(at));
+        match access.map(|access| (access.target, access.evidence)) {
+            Ok((Target::Member(place), evidence)) => {
+                let path = steps(module, &place);
+                (
+                    self.compare(&path),
+                    format!("{:x} {path:?} {evidence}", at.0),
+                )
+            }
+            other => (Verdict::Silent, format!("{:x} {other:?}", at.0)),
+        }
+    }
+
+    fn compare(&self, path: &[(String, String, bool)]) -> Verdict {
+        let (owner, members) = self.member.split_once('.').unwrap();
+        let members: Vec<&str> = members.split('.').collect();
+        let is_owner = |name: &str| name == owner || name.ends_with(&format!("::{owner}"));
+        let users = |from: usize| {
+            let own = path[from..]
+                .iter()
+                .filter(|(_, member, library)| !library && member != "(anonymous)");
+            own.map(|(_, member, _)| member.split('.').next().unwrap())
+                .collect::<Vec<_>>()
+        };
+        match path.iter().position(|(name, ..)| is_owner(name)) {
+            Some(start) if users(start).starts_with(&members) => Verdict::Right,
+            Some(start) if members.starts_with(&users(start)) => Verdict::Silent,
+            None if members.ends_with(&users(0)) => Verdict::Silent,
+            _ => Verdict::Wrong,
+        }
+    }
+}
+
+/// Each owner without template arguments, its member, and whether it is the library's.
+fn steps(module: &Module, place: &Place) -> Vec<(String, String, bool)> {
+    let step = |step: &fieldheat_infer::Step| {
+        let record = module.record(step.owner).unwrap();
+        let owner = module.ty(step.owner).name.split('<').next().unwrap();
+        (
+            owner.to_owned(),
+            record.members[step.member as usize].name.clone(),
+            record.library,
+        )
+    };
+    place.parts[0].path.iter().map(step).collect()
+}

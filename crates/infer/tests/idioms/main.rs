@@ -1,0 +1,149 @@
+//! Scores inference on idioms of C, C++ and Rust, for each compiler and level of optimisation.
+//!
+//! The truth owes nothing to DWARF. Each program watches the bytes of its expected members, and
+//! page faults name the instructions that touch them (`watch.c`).
+
+mod expectations;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use expectations::{Expectation, Verdict};
+use fieldheat_debuginfo::{LinkAddr, Module, Search};
+
+const LEAST_RIGHT_PERCENT: usize = 95;
+const LEVELS: [u8; 4] = [0, 1, 2, 3];
+const FEWEST_IDIOMS: usize = 40;
+
+#[test]
+fn c() {
+    check("idioms.c", &["gcc", "clang"]);
+}
+
+#[test]
+fn cpp() {
+    check("idioms.cc", &["g++", "clang++"]);
+}
+
+#[test]
+fn rust() {
+    check("idioms.rs", &["rustc"]);
+}
+
+fn check(file: &str, compilers: &[&str]) {
+    let source = fixture(file);
+    let expectations = expectations::read(&std::fs::read_to_string(&source).unwrap());
+    assert!(
+        expectations
+            .iter()
+            .filter(|expected| expected.watch == 0)
+            .count()
+            >= FEWEST_IDIOMS
+    );
+    let mut failures = Vec::new();
+    for compiler in compilers.iter().filter(|compiler| installed(compiler)) {
+        let mut all_right = 0;
+        for level in LEVELS {
+            let build = format!("{file} {compiler} -O{level}");
+            let binary = compile(&source, compiler, level);
+            let verdicts = score(&binary, &expectations);
+            let count = |kind| {
+                verdicts
+                    .iter()
+                    .filter(|(verdict, _)| *verdict == kind)
+                    .count()
+            };
+            let (right, wrong, total) =
+                (count(Verdict::Right), count(Verdict::Wrong), verdicts.len());
+            println!("{build}: {right} right, {wrong} wrong of {total}");
+            all_right += right;
+            for (expected, (verdict, answer)) in expectations.iter().zip(verdicts) {
+                if verdict != Verdict::Right
+                    && !(verdict == Verdict::Silent && expected.missed_up_to >= Some(level))
+                {
+                    failures.push(format!(
+                        "{build}: {} {}: {verdict:?} {answer}",
+                        expected.idiom, expected.member
+                    ));
+                }
+            }
+        }
+        if 100 * all_right < LEAST_RIGHT_PERCENT * LEVELS.len() * expectations.len() {
+            failures.push(format!(
+                "{file} {compiler}: under {LEAST_RIGHT_PERCENT}% right"
+            ));
+        }
+    }
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
+}
+
+/// For each expectation, the worst verdict among the instructions that touch its bytes.
+fn score(binary: &Path, expectations: &[Expectation]) -> Vec<(Verdict, String)> {
+    // The kernel writes to the rseq area, which shares a page with thread-local variables.
+    let hits = run(Command::new(binary).env("GLIBC_TUNABLES", "glibc.pthread.rseq=0"));
+    let module = Module::open(binary, None, &Search::default()).unwrap();
+    let worst = |expected: &Expectation| {
+        let prefix = format!("{} {} ", expected.idiom, expected.watch);
+        let addresses = hits.lines().filter_map(|line| line.strip_prefix(&prefix));
+        let verdicts = addresses
+            .map(|hex| expected.judge(&module, LinkAddr(u64::from_str_radix(hex, 16).unwrap())));
+        verdicts
+            .max()
+            .unwrap_or((Verdict::Untouched, String::new()))
+    };
+    expectations.iter().map(worst).collect()
+}
+
+fn compile(source: &Path, compiler: &str, level: u8) -> PathBuf {
+    let binary = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("idioms-{compiler}-{level}"));
+    let watcher = binary.with_extension("o");
+    run(Command::new("gcc")
+        .args(["-c", "-O1", "-fno-stack-protector", "-o"])
+        .args([&watcher, &fixture("watch.c")]));
+    let mut command = Command::new(compiler);
+    command.arg("-g").arg(source).arg("-o").arg(&binary);
+    if compiler == "rustc" {
+        command.args([
+            "--edition=2024",
+            "-Dwarnings",
+            &format!("-Copt-level={level}"),
+        ]);
+        command.arg(format!("-Clink-arg={}", watcher.display()));
+    } else {
+        command
+            .args(["-Wall", "-Werror", "-fPIE", "-pie", &format!("-O{level}")])
+            .arg(&watcher);
+        command.args(compiler.contains("++").then_some("-std=c++20"));
+    }
+    run(&mut command);
+    binary
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/idioms")
+        .join(name)
+}
+
+fn installed(compiler: &str) -> bool {
+    let found = Command::new(compiler).arg("--version").output().is_ok();
+    if !found {
+        assert!(
+            std::env::var_os("CI").is_none(),
+            "{compiler} is not installed"
+        );
+        eprintln!("skipped: {compiler} is not installed");
+    }
+    found
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
+    String::from_utf8(output.stdout).unwrap()
+}
