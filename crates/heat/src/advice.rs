@@ -18,14 +18,12 @@ const MEMBERS_NAMED: usize = 6;
 impl Heat {
     /// False sharing comes first, then the hottest.
     pub fn advice(&self) -> Vec<Advice> {
-        let usages = self.usages();
-        let mut advice = self.sharing_advice(&usages);
+        let mut advice = self.sharing_advice();
         // Packing members closer is the opposite of what a falsely shared type needs.
         let shared: Vec<u32> = advice.iter().filter_map(|advice| advice.type_id).collect();
-        let unshared = usages
-            .values()
-            .filter(|usage| !shared.contains(&usage.layout.id));
-        advice.extend(unshared.filter_map(|usage| self.reorder_advice(usage)));
+        let layouts = self.contents().layouts.iter();
+        let unshared = layouts.filter(|layout| !layout.library && !shared.contains(&layout.id));
+        advice.extend(unshared.filter_map(|layout| self.reorder_advice(&self.usage(layout))));
         advice.sort_by(|a, b| {
             let later = |advice: &Advice| advice.kind != AdviceKind::FalseSharing;
             later(a).cmp(&later(b)).then(b.share.total_cmp(&a.share))

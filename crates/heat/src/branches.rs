@@ -74,8 +74,7 @@ impl Edges {
         {
             return Ok(all);
         }
-        let read = |part: &Part<'_>| {
-            let mut edges = Edges::default();
+        let read = |edges: &mut Edges, part: &Part<'_>| {
             part.samples(|sample| {
                 for branch in sample.branches() {
                     let edge = Edge {
@@ -93,14 +92,13 @@ impl Edges {
                         u64::from(branch.mispredicted),
                     );
                 }
-            })?;
-            Ok(edges)
+            })
         };
-        load::scan(parts, monitor, read, |edges| {
+        for edges in load::scan(parts, monitor, Edges::default, read)? {
             for (edge, count) in edges.0 {
                 all.add(edge, || count.target, count.entries, count.mispredicted);
             }
-        })?;
+        }
         Ok(all)
     }
 
@@ -153,13 +151,16 @@ impl Edges {
 }
 
 impl Heat {
-    /// Counts the records of every event, unless the query names one. A branch belongs to the binary
-    /// that it leaves from.
+    /// Counts the records of every event, unless the query names one that has some. A branch belongs to
+    /// the binary that it leaves from.
     pub fn branches(&self) -> Branches {
         let binaries = &self.contents().binaries;
+        let has_records = |edge: &Edge| self.measure.selects(edge.event);
+        let by_event =
+            self.query.event.is_some() && self.contents().edges.0.keys().any(has_records);
         let mut counts: BTreeMap<(Code, &str), SiteCount> = BTreeMap::new();
         for (edge, count) in &self.contents().edges.0 {
-            let of_event = self.query.event.is_none() || self.measure.selects(edge.event);
+            let of_event = !by_event || self.measure.selects(edge.event);
             if !of_event
                 || !self.has_thread(edge.tid)
                 || !self.has_module(edge.code.map(|code| code.module))

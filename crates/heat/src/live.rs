@@ -3,7 +3,7 @@
 //! Samples fade by their own timestamps, so the result does not depend on when batches are fetched.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fieldheat_debuginfo::Search;
 use fieldheat_profile::{Follower, Sample};
@@ -73,6 +73,7 @@ impl Live {
             edges: Edges::default(),
             replay: None,
             surveys: Surveys::default(),
+            sites_by_type: OnceLock::new(),
         })))
     }
 

@@ -7,6 +7,8 @@ mod evidence;
 mod resolve;
 mod tally;
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use fieldheat_profile::{Info, Part, Sample};
 use rayon::prelude::*;
 
@@ -19,7 +21,10 @@ use crate::{Error, Monitor, Stage};
 use tally::Tally;
 
 /// A recording is read in this many stretches, which are the steps of progress and cancellation.
-pub(crate) const PARTS: usize = 32;
+pub(crate) const PARTS: usize = 64;
+
+/// Each reader holds counts of its own, so their number multiplies memory.
+const MAX_READERS: usize = 8;
 
 /// Counts the samples of `parts`, each scaled by `scale`. The cells come sorted by site.
 pub(crate) fn count(
@@ -30,35 +35,48 @@ pub(crate) fn count(
     scale: impl Fn(&Sample<'_>) -> f64 + Sync,
     monitor: Monitor<'_>,
 ) -> Result<Vec<Cell>, Error> {
-    let mut by_spot = Tally::default();
-    let read = |part: &Part<'_>| {
-        let mut tally = Tally::default();
-        part.samples(|sample| tally.add(Spot::of(sample), sample, scale(sample)))?;
-        Ok(tally)
+    let read = |tally: &mut Tally<Spot>, part: &Part<'_>| {
+        part.samples(|sample| tally.add(Spot::of(sample), sample, scale(sample)))
     };
-    scan(parts, monitor, read, |tally| by_spot.absorb(tally))?;
+    let tallies = scan(parts, monitor, Tally::default, read)?;
 
-    resolver.resolve(info, by_spot.keys(), indirect, monitor)?;
-    let mut cells: Vec<Cell> = by_spot.into_cells(|spot| resolver.spots[&spot]).collect();
+    resolver.resolve(
+        info,
+        tallies.iter().flat_map(Tally::keys),
+        indirect,
+        monitor,
+    )?;
+    let mut cells = Vec::new();
+    for tally in tallies {
+        cells.extend(tally.into_cells(|spot| resolver.spots[&spot]));
+    }
     evidence::refine(resolver, info, parts, &mut cells, scale, monitor)?;
     merge_cells(&mut cells);
     Ok(cells)
 }
 
-/// Reads parts in parallel and merges the results in file order, holding only a few at a time.
+/// Gives each thread a run of consecutive parts to read into its own state. The states come back in
+/// file order.
 pub(crate) fn scan<T: Send>(
     parts: &[Part<'_>],
     monitor: Monitor<'_>,
-    read: impl Fn(&Part<'_>) -> Result<T, Error> + Sync,
-    mut merge: impl FnMut(T),
-) -> Result<(), Error> {
-    let total = parts.iter().map(Part::bytes).sum();
-    let mut done = 0;
-    for batch in parts.chunks(2 * rayon::current_num_threads()) {
-        monitor.step(Stage::Reading, done, total)?;
-        let results: Result<Vec<T>, Error> = batch.par_iter().map(&read).collect();
-        results?.into_iter().for_each(&mut merge);
-        done += batch.iter().map(Part::bytes).sum::<u64>();
-    }
-    monitor.step(Stage::Reading, done, total)
+    start: impl Fn() -> T + Sync,
+    read: impl Fn(&mut T, &Part<'_>) -> Result<(), fieldheat_profile::Error> + Sync,
+) -> Result<Vec<T>, Error> {
+    let (done, total) = (AtomicU64::new(0), parts.iter().map(Part::bytes).sum());
+    monitor.step(Stage::Reading, 0, total)?;
+    let readers = rayon::current_num_threads().min(MAX_READERS);
+    let read_run = |run: &[Part<'_>]| {
+        let mut state = start();
+        for part in run {
+            read(&mut state, part)?;
+            let before = done.fetch_add(part.bytes(), Ordering::Relaxed);
+            monitor.step(Stage::Reading, before + part.bytes(), total)?;
+        }
+        Ok(state)
+    };
+    parts
+        .par_chunks(parts.len().div_ceil(readers).max(1))
+        .map(read_run)
+        .collect()
 }

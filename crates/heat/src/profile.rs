@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use fieldheat_debuginfo::Search;
 use fieldheat_profile::{Info, ModuleId, Recording};
@@ -31,6 +31,8 @@ pub(crate) struct Contents {
     /// For the views that need single samples. A live snapshot has none.
     pub(crate) replay: Option<Replay>,
     pub(crate) surveys: Surveys,
+    /// By type id: the sites whose path passes through it.
+    pub(crate) sites_by_type: OnceLock<Vec<Vec<u32>>>,
 }
 
 pub(crate) struct Replay {
@@ -78,6 +80,7 @@ impl Profile {
                 refined: resolver.refined,
             }),
             surveys: Surveys::default(),
+            sites_by_type: OnceLock::new(),
         })))
     }
 }
@@ -85,6 +88,22 @@ impl Profile {
 impl Contents {
     pub(crate) fn site(&self, index: u32) -> &Site {
         &self.sites[index as usize]
+    }
+
+    /// The sites that touch a type, as the outermost one or nested, and their indices.
+    pub(crate) fn sites_on(&self, type_id: u32) -> impl Iterator<Item = (u32, &Site)> {
+        let by_type = self.sites_by_type.get_or_init(|| {
+            let mut by_type = vec![Vec::new(); self.layouts.len()];
+            for (index, site) in (0..).zip(&self.sites) {
+                for step in site.steps() {
+                    by_type[step.layout.id as usize].push(index);
+                }
+            }
+            by_type.iter_mut().for_each(Vec::dedup);
+            by_type
+        });
+        let sites = by_type.get(type_id as usize).into_iter().flatten();
+        sites.map(|&index| (index, self.site(index)))
     }
 
     pub(crate) fn cells_of(&self, site: u32) -> &[Cell] {

@@ -7,6 +7,7 @@ mod overlap;
 mod rows;
 mod survey;
 mod verdict;
+mod votes;
 
 use std::sync::OnceLock;
 

@@ -76,6 +76,11 @@ impl Site {
         self.target.as_ref().map_or(&[], |hit| &hit.portions)
     }
 
+    /// Every step of every portion.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.portions().iter().flat_map(|portion| &portion.path)
+    }
+
     pub(crate) fn writes(&self) -> bool {
         let kind = self.access.as_ref().map(|access| access.kind);
         matches!(kind, Some(AccessKind::Store | AccessKind::Update))

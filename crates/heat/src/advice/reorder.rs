@@ -11,6 +11,9 @@ use crate::layout::{Layout, Shape};
 /// Types with less heat than this are not worth an edit.
 const MIN_SHARE: f64 = 2.0;
 
+/// Nor are members whose use together has less than this.
+const MIN_GROUP_SHARE: f64 = 1.0;
+
 /// A new order must save this part of the type's line fetches, or of its size.
 const MIN_SAVING: f64 = 0.1;
 
@@ -19,6 +22,9 @@ const HOT_GROUP: f64 = 0.25;
 
 const RUST_ORDER: &str = "Rust chooses its own field order unless the struct is #[repr(C)], so a new order \
                           takes effect only with that attribute.";
+
+const LOST_ALIGNMENT: &str = "The new size is no multiple of a cache line, so in an array the hot members of \
+                              some objects lie across two. Aligning the type to 64 bytes prevents that.";
 
 /// A type's use, and the places in a line where its objects start.
 struct Subject<'a> {
@@ -62,7 +68,8 @@ impl Heat {
             .max_by(|a, b| saving(a).total_cmp(&saving(b)))?;
         let hot = subject.hot_fields();
         if usage.groups.iter().map(saving).sum::<f64>() < MIN_SAVING * usage.heat.weight
-            || usage.belong_to_different_threads(&hot)
+            || self.share(worst.weight) < MIN_GROUP_SHARE
+            || self.belong_to_different_threads(layout, &hot)
         {
             return None;
         }
@@ -121,8 +128,10 @@ impl Heat {
                 self.share(worst.weight),
                 self.measure.label()
             ),
+            caveat: obstacle
+                .map(str::to_owned)
+                .or_else(|| subject.caveat(fix.as_ref()?)),
             fix,
-            caveat: obstacle.or(subject.caveat()).map(str::to_owned),
         })
     }
 
@@ -142,10 +151,11 @@ impl Heat {
         let saved = layout.size.saturating_sub(arrangement.size);
         if saved == 0
             || (saved as f64) < MIN_SAVING * layout.size as f64
-            || usage.belong_to_different_threads(&hot)
+            || self.belong_to_different_threads(layout, &hot)
         {
             return None;
         }
+        let fix = subject.fix(&order, &arrangement, &hot);
         let holes = layout.holes();
         let before_hole = |index: &usize| {
             holes
@@ -173,8 +183,8 @@ impl Heat {
                 "It has {share:.1}% of the {}, and smaller objects fill fewer cache lines.",
                 self.measure.label()
             ),
-            fix: Some(subject.fix(&order, &arrangement, &hot)),
-            caveat: subject.caveat().map(str::to_owned),
+            caveat: subject.caveat(&fix),
+            fix: Some(fix),
         })
     }
 }
@@ -305,8 +315,15 @@ impl Subject<'_> {
         }
     }
 
-    fn caveat(&self) -> Option<&'static str> {
-        (self.layout.language == Language::Rust).then_some(RUST_ORDER)
+    fn caveat(&self, fix: &Fix) -> Option<String> {
+        let whole_lines = |size: u64| size.is_multiple_of(CACHE_LINE);
+        let caveats = [
+            (self.layout.language == Language::Rust).then_some(RUST_ORDER),
+            (whole_lines(fix.before.size) && !whole_lines(fix.after.size))
+                .then_some(LOST_ALIGNMENT),
+        ];
+        let caveats: Vec<&str> = caveats.into_iter().flatten().collect();
+        (!caveats.is_empty()).then(|| caveats.join(" "))
     }
 
     fn names(&self, fields: &[usize]) -> Vec<String> {

@@ -9,7 +9,7 @@ use fieldheat_protocol::{
 
 use super::arrange::{self, Arrangement, Spacing};
 use super::enumerate;
-use super::usage::Usage;
+
 use crate::Heat;
 use crate::layout::Layout;
 use crate::sharing::Occupant;
@@ -46,7 +46,7 @@ struct Case {
 }
 
 impl Heat {
-    pub(super) fn sharing_advice(&self, usages: &BTreeMap<u32, Usage<'_>>) -> Vec<Advice> {
+    pub(super) fn sharing_advice(&self) -> Vec<Advice> {
         let mut cases: BTreeMap<Parties, Case> = BTreeMap::new();
         let verdicts = self.verdicts();
         for (line, verdict) in verdicts
@@ -64,13 +64,15 @@ impl Heat {
             }
         }
         cases.retain(|_, case| case.evidence() >= MIN_EVIDENCE);
+        // Both call for aligning the type.
+        let redundant = |parties: &Parties| matches!(*parties, Parties::Stranger(id) if cases.contains_key(&Parties::Objects(id)));
+        let cases = cases.iter().filter(|(parties, _)| !redundant(parties));
         cases
-            .iter()
-            .map(|(parties, case)| self.advise(parties, case, usages))
+            .map(|(parties, case)| self.advise(parties, case))
             .collect()
     }
 
-    fn advise(&self, parties: &Parties, case: &Case, usages: &BTreeMap<u32, Usage<'_>>) -> Advice {
+    fn advise(&self, parties: &Parties, case: &Case) -> Advice {
         let verdict = if case.measured {
             "False sharing"
         } else {
@@ -119,11 +121,7 @@ impl Heat {
             .iter()
             .map(|&index| layout.fields[index].name.clone())
             .collect();
-        advice.share = self.share(
-            usages
-                .get(&id)
-                .map_or(0.0, |usage| usage.weight_of(&fields)),
-        );
+        advice.share = self.share(self.usage(layout).weight_of(&fields));
 
         let names = enumerate(&advice.members);
         let (problem, fix) = match parties {

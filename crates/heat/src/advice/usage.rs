@@ -19,16 +19,9 @@ pub(super) struct Usage<'a> {
     pub(super) layout: &'a Layout,
     pub(super) heat: Amount,
     /// By field.
-    pub(super) fields: BTreeMap<usize, FieldUse>,
+    weights: Vec<f64>,
     /// Heaviest first.
     pub(super) groups: Vec<Group>,
-}
-
-#[derive(Default)]
-pub(super) struct FieldUse {
-    pub(super) weight: f64,
-    /// By thread: its accesses, and whether it writes.
-    threads: BTreeMap<u32, (f64, bool)>,
 }
 
 /// Members that one function reaches through one pointer.
@@ -37,99 +30,101 @@ pub(super) struct Group {
     pub(super) weight: f64,
 }
 
-/// A type, a function and one of its pointers.
-type GroupId = (u32, Option<ModuleId>, Option<LinkAddr>, u32);
+/// A function and one of its pointers.
+type Pointer = (Option<ModuleId>, Option<LinkAddr>, u32);
 
 impl Heat {
-    /// By type id, for the user's own types.
-    pub(super) fn usages(&self) -> BTreeMap<u32, Usage<'_>> {
+    pub(super) fn usage<'a>(&self, layout: &'a Layout) -> Usage<'a> {
         let contents = self.contents();
-        let mut usages: BTreeMap<u32, Usage<'_>> = BTreeMap::new();
-        let mut groups: BTreeMap<GroupId, (BTreeMap<usize, f64>, f64)> = BTreeMap::new();
-        for cell in self.select(&contents.cells) {
-            let site = contents.site(cell.site);
+        let mut usage = Usage {
+            layout,
+            heat: Amount::default(),
+            weights: vec![0.0; layout.fields.len()],
+            groups: Vec::new(),
+        };
+        let mut by_pointer: BTreeMap<Pointer, (BTreeMap<usize, f64>, f64)> = BTreeMap::new();
+        for (index, site) in contents.sites_on(layout.id) {
+            let (mut amount, mut accesses) = (Amount::default(), 0.0);
+            for cell in self.select(contents.cells_of(index)) {
+                amount += self.amount(cell);
+                accesses += cell.count.events;
+            }
             let object = site.access.as_ref().map_or(0, |access| access.object);
+            let (uses, weight) = by_pointer
+                .entry((site.code.module, site.entry, object))
+                .or_default();
             for portion in site.portions() {
-                let amount = self.amount(cell).scaled(portion.fraction);
-                for step in portion.path.iter().filter(|step| !step.layout.library) {
-                    let usage = usages.entry(step.layout.id).or_insert_with(|| Usage {
-                        layout: &step.layout,
-                        heat: Amount::default(),
-                        fields: BTreeMap::new(),
-                        groups: Vec::new(),
-                    });
+                for step in portion
+                    .path
+                    .iter()
+                    .filter(|step| step.layout.id == layout.id)
+                {
+                    let amount = amount.scaled(portion.fraction);
                     usage.heat += amount;
-                    let field = usage.fields.entry(step.field).or_default();
-                    field.weight += amount.weight;
-                    let thread = field.threads.entry(cell.tid).or_default();
-                    *thread = (thread.0 + cell.count.events, thread.1 || site.writes());
-
-                    let (uses, weight) = groups
-                        .entry((step.layout.id, site.code.module, site.entry, object))
-                        .or_default();
-                    *uses.entry(step.field).or_default() += cell.count.events;
+                    usage.weights[step.field] += amount.weight;
+                    *uses.entry(step.field).or_default() += accesses;
                     *weight += amount.weight;
                 }
             }
         }
 
         // Loops that use the same members make one group.
-        let mut merged: BTreeMap<(u32, Vec<usize>), f64> = BTreeMap::new();
-        for ((type_id, ..), (uses, weight)) in groups {
-            *merged
-                .entry((type_id, major(uses.into_iter())))
-                .or_default() += weight;
+        let mut merged: BTreeMap<Vec<usize>, f64> = BTreeMap::new();
+        for (uses, weight) in by_pointer.into_values().filter(|&(_, weight)| weight > 0.0) {
+            *merged.entry(major(uses)).or_default() += weight;
         }
-        for ((type_id, fields), weight) in merged.into_iter().filter(|&(_, weight)| weight > 0.0) {
-            usages
-                .entry(type_id)
-                .and_modify(|usage| usage.groups.push(Group { fields, weight }));
+        usage.groups.extend(
+            merged
+                .into_iter()
+                .map(|(fields, weight)| Group { fields, weight }),
+        );
+        usage.groups.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        usage
+    }
+
+    /// Whether one of these members is written by threads that leave another of them alone. Then the
+    /// distance between the two is what keeps them from false sharing.
+    pub(super) fn belong_to_different_threads(&self, layout: &Layout, fields: &[usize]) -> bool {
+        let contents = self.contents();
+        let mut accesses: BTreeMap<usize, BTreeMap<u32, f64>> = BTreeMap::new();
+        let mut writers = BTreeSet::new();
+        for (index, site) in contents.sites_on(layout.id) {
+            for step in site
+                .steps()
+                .filter(|step| step.layout.id == layout.id && fields.contains(&step.field))
+            {
+                // A zoom into one thread must not hide the others.
+                for cell in contents.cells_of(index) {
+                    *accesses
+                        .entry(step.field)
+                        .or_default()
+                        .entry(cell.tid)
+                        .or_default() += cell.count.samples;
+                    writers.extend(site.writes().then_some((step.field, cell.tid)));
+                }
+            }
         }
-        for usage in usages.values_mut() {
-            usage.groups.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        }
-        usages
+        let users = accesses.into_iter().map(|(field, by_thread)| {
+            let tids: BTreeSet<u32> = major(by_thread).into_iter().collect();
+            (
+                tids.iter().any(|&tid| writers.contains(&(field, tid))),
+                tids,
+            )
+        });
+        let users: BTreeSet<(bool, BTreeSet<u32>)> = users.collect();
+        let mut written = users.iter().filter(|(writes, _)| *writes);
+        written.any(|(_, owners)| users.iter().any(|(_, others)| others.is_disjoint(owners)))
     }
 }
 
 impl Usage<'_> {
     pub(super) fn weight_of(&self, fields: &[usize]) -> f64 {
-        fields
-            .iter()
-            .filter_map(|field| self.fields.get(field))
-            .map(|field| field.weight)
-            .sum()
-    }
-
-    /// Whether one of these members is written by threads that leave another of them alone. Then the
-    /// distance between the two is what keeps them from false sharing.
-    pub(super) fn belong_to_different_threads(&self, fields: &[usize]) -> bool {
-        let users = |field: &FieldUse| -> (BTreeSet<u32>, bool) {
-            let tids = major(
-                field
-                    .threads
-                    .iter()
-                    .map(|(&tid, &(accesses, _))| (tid, accesses)),
-            );
-            let writes = tids.iter().any(|tid| field.threads[tid].1);
-            (tids.into_iter().collect(), writes)
-        };
-        let users: BTreeSet<_> = fields
-            .iter()
-            .filter_map(|field| self.fields.get(field))
-            .map(users)
-            .collect();
-        let mut written = users.iter().filter(|(_, writes)| *writes);
-        written.any(|(writers, _)| users.iter().any(|(others, _)| others.is_disjoint(writers)))
+        fields.iter().map(|&field| self.weights[field]).sum()
     }
 }
 
-fn major<K>(uses: impl Iterator<Item = (K, f64)>) -> Vec<K> {
-    let uses: Vec<(K, f64)> = uses.collect();
-    let most = uses
-        .iter()
-        .map(|&(_, accesses)| accesses)
-        .fold(0.0, f64::max);
+fn major<K>(uses: BTreeMap<K, f64>) -> Vec<K> {
+    let most = uses.values().copied().fold(0.0, f64::max);
     uses.into_iter()
         .filter(|&(_, accesses)| accesses >= MINOR_USE * most)
         .map(|(key, _)| key)

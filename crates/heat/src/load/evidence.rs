@@ -10,7 +10,7 @@ use fieldheat_profile::{Branches, Info, ModuleId, Part, Register, Sample};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::resolve::{Aim, Finding, Resolver, Spot};
-use super::tally::{Cell, Tally, merge_cells};
+use super::tally::{Cell, Tally};
 use crate::binary::Binaries;
 use crate::globals::{Globals, InGlobal};
 use crate::site::{Address, Code, Gap, Site};
@@ -73,10 +73,8 @@ pub(super) fn refine(
         .filter(|(_, site)| open.contains(site));
     let open_spots: FxHashMap<Spot, u32> = open_spots.map(|(&spot, &site)| (spot, site)).collect();
 
-    let mut results = Vec::new();
-    let read = |part: &Part<'_>| {
-        let mut witness = Witness::new(resolver);
-        let mut tally = Tally::default();
+    let start = || (Witness::new(resolver), Tally::default());
+    let read = |(witness, tally): &mut (Witness<'_>, Tally<_>), part: &Part<'_>| {
         part.samples(|sample| {
             let spot = Spot::of(sample);
             if let Some(&site) = open_spots.get(&spot) {
@@ -86,13 +84,14 @@ pub(super) fn refine(
                     scale(sample),
                 );
             }
-        })?;
-        Ok((witness.outcomes.all, tally))
+        })
     };
-    super::scan(parts, monitor, read, |result| results.push(result))?;
+    let results = super::scan(parts, monitor, start, read)?.into_iter();
+    let results: Vec<_> = results
+        .map(|(witness, tally)| (witness.outcomes.all, tally))
+        .collect();
 
     cells.retain(|cell| !open.contains(&cell.site));
-    let mut recounted = Vec::new();
     for (outcomes, tally) in results {
         let mut sites = Vec::new();
         for (clue, finding) in outcomes {
@@ -101,11 +100,10 @@ pub(super) fn refine(
             resolver.refined.insert(clue, site);
             sites.push(site);
         }
-        recounted
+        cells
             .extend(tally.into_cells(|(site, outcome)| outcome.map_or(site, |index| sites[index])));
-        merge_cells(&mut recounted);
     }
-    cells.append(&mut recounted);
+
     Ok(())
 }
 

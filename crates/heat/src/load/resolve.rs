@@ -1,5 +1,6 @@
 //! Sampled addresses to sites: opens the binaries, analyses each sampled function once, corrects skid.
 
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -17,14 +18,14 @@ use crate::site::{Address, Code, Gap, Hit, Site};
 use crate::{Error, Monitor, Stage};
 
 /// Where a sample landed, as the recording gives it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Spot {
     module: Option<ModuleId>,
     offset: u64,
     pub(super) aim: Aim,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Aim {
     Exact,
     /// The instruction at fault ran before this one.
@@ -69,6 +70,13 @@ pub(crate) struct Resolver {
 
 /// A live session forgets its analyses once it holds this many.
 const MAX_LIVE_FUNCTIONS: usize = 1024;
+
+impl Hash for Spot {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.offset ^ self.module.map_or(0, |module| u64::from(module.0) << 40));
+    }
+}
 
 impl Spot {
     #[inline]

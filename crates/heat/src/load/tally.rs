@@ -1,6 +1,6 @@
 //! The work done for every sample: one hash lookup and a few additions.
 
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 use std::ops::AddAssign;
 
 use fieldheat_profile::{DataSource, EventId, Level, Sample, Simulated};
@@ -31,12 +31,21 @@ pub(crate) struct Count {
     pub(crate) line_offsets: u64,
 }
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Key<K> {
     code: K,
     tid: u32,
     event: EventId,
     source: DataSource,
+}
+
+impl<K: Hash> Hash for Key<K> {
+    /// As few words as will do: each costs a multiplication for every sample.
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.code.hash(state);
+        state.write_u64(self.source.0 ^ u64::from(self.tid ^ self.event.0 << 24).rotate_right(24));
+    }
 }
 
 pub(super) struct Tally<K> {
@@ -52,27 +61,26 @@ impl<K> Default for Tally<K> {
 }
 
 impl<K: Copy + Eq + Hash> Tally<K> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn add(&mut self, code: K, sample: &Sample<'_>, scale: f64) {
+        let key = Key {
+            code,
+            tid: sample.tid,
+            event: sample.event,
+            source: sample.source.unwrap_or_default(),
+        };
         if let Some(simulated) = &sample.simulated {
-            return self.add_simulated(code, sample, simulated);
+            return self.add_simulated(key, simulated);
         }
-        let count = self.count(code, sample, sample.source.unwrap_or(DataSource(0)));
-        let events = sample.period as f64 * scale;
-        count.samples += scale;
-        count.events += events;
-        if sample.latency != 0 {
-            count.timed_events += events;
-            count.latency += sample.latency as f64 * events;
-        }
-        if let Some(address) = sample.address {
-            count.line_offsets |= 1 << (address % CACHE_LINE);
+        match self.counts.get_mut(&key) {
+            Some(count) => count.add_sample(sample, scale),
+            None => self.insert(key).add_sample(sample, scale),
         }
     }
 
     /// Counts each simulated access as a sample from the level that served it.
     #[cold]
-    fn add_simulated(&mut self, code: K, sample: &Sample<'_>, run: &Simulated) {
+    fn add_simulated(&mut self, key: Key<K>, run: &Simulated) {
         let by_level = |all: u64, l1_misses: u64, llc_misses: u64| {
             [
                 (Level::L1, all.saturating_sub(l1_misses)),
@@ -86,32 +94,16 @@ impl<K: Copy + Eq + Hash> Tally<K> {
         let stores = stores.map(|(level, accesses)| (DataSource::store(level), accesses));
         for (source, accesses) in loads.into_iter().chain(stores) {
             if accesses != 0 {
-                let count = self.count(code, sample, source);
+                let count = self.insert(Key { source, ..key });
                 count.samples += accesses as f64;
                 count.events += accesses as f64;
             }
         }
     }
 
-    #[inline]
-    fn count(&mut self, code: K, sample: &Sample<'_>, source: DataSource) -> &mut Count {
-        let key = Key {
-            code,
-            tid: sample.tid,
-            event: sample.event,
-            source,
-        };
+    #[cold]
+    fn insert(&mut self, key: Key<K>) -> &mut Count {
         self.counts.entry(key).or_default()
-    }
-
-    pub(super) fn absorb(&mut self, other: Tally<K>) {
-        if self.counts.is_empty() {
-            *self = other;
-            return;
-        }
-        for (key, count) in other.counts {
-            *self.counts.entry(key).or_default() += count;
-        }
     }
 
     /// With repeats, in no order.
@@ -144,6 +136,18 @@ pub(crate) fn merge_cells(cells: &mut Vec<Cell>) {
 }
 
 impl Count {
+    #[inline(always)]
+    fn add_sample(&mut self, sample: &Sample<'_>, scale: f64) {
+        let events = sample.period as f64 * scale;
+        self.samples += scale;
+        self.events += events;
+        self.timed_events += if sample.latency == 0 { 0.0 } else { events };
+        self.latency += sample.latency as f64 * events;
+        self.line_offsets |= sample
+            .address
+            .map_or(0, |address| 1 << (address % CACHE_LINE));
+    }
+
     pub(crate) fn scaled(self, factor: f64) -> Count {
         Count {
             samples: self.samples * factor,

@@ -26,12 +26,11 @@ impl Heat {
             }
         }
         let hitm = in_zoom.local_hitm + in_zoom.remote_hitm;
-        let mut members: Vec<LineMember> = Vec::new();
-        for member in verdict.occupants.values().flat_map(Occupant::members) {
-            if !members.contains(&member) {
-                members.push(member);
-            }
-        }
+        let mut listed = BTreeSet::new();
+        let members = verdict.occupants.values().flat_map(Occupant::members);
+        let members = members
+            .filter(|member| listed.insert(member.clone()))
+            .collect();
         CacheLineRow {
             address: format!("{:#x}", line.id.address),
             pid: line.id.pid,
@@ -148,11 +147,10 @@ fn explain(verdict: &Verdict<'_>) -> String {
 
 /// The members of the sampled objects that lie on the line but have no sample there.
 fn neighbours(verdict: &Verdict<'_>) -> Vec<MemberName> {
-    let portions = verdict
+    let steps = verdict
         .occupants
         .values()
-        .flat_map(|occupant| occupant.site.portions());
-    let steps = portions.flat_map(|portion| &portion.path);
+        .flat_map(|occupant| occupant.site.steps());
     let mut listed: BTreeSet<(u32, usize)> =
         steps.map(|step| (step.layout.id, step.field)).collect();
     let mut names = Vec::new();

@@ -1,6 +1,6 @@
 //! Reads single samples to find the contended lines, and counts who touches which of their bytes.
 
-use std::ops::{AddAssign, Range};
+use std::ops::AddAssign;
 
 use fieldheat_profile::{Hitm, Location, Part, Sample};
 use fieldheat_protocol::CACHE_LINE;
@@ -116,26 +116,26 @@ impl Survey {
 
     fn rank_by_hitm(&mut self, parts: &[Part<'_>], ranking: &mut Ranking) -> Result<(), Error> {
         let limit = ranking.limit;
-        let read = |part: &Part<'_>| {
-            let (mut ranking, mut unplaced) = (Ranking::new(limit), 0u64);
+        let read = |(ranking, unplaced): &mut (Ranking, u64), part: &Part<'_>| {
             part.samples(|sample| {
                 if sample.source.is_some_and(|source| source.hitm().is_some()) {
                     match sample.address {
                         Some(address) => ranking.add(LineId::of(sample, address), 1),
-                        None => unplaced += 1,
+                        None => *unplaced += 1,
                     }
                 }
-            })?;
-            Ok((ranking, unplaced))
+            })
         };
         let mut all_unplaced = 0;
-        load::scan(parts, Monitor::default(), read, |(part, unplaced)| {
+        for (found, unplaced) in
+            load::scan(parts, Monitor::default(), || (Ranking::new(limit), 0), read)?
+        {
             all_unplaced += unplaced;
-            ranking.dropped |= part.dropped;
-            for (line, count) in part.counts {
+            ranking.dropped |= found.dropped;
+            for (line, count) in found.counts {
                 ranking.add(line, count);
             }
-        })?;
+        }
         if all_unplaced > 0 {
             self.warning = Some(format!(
                 "HITM loads with no data address, and so on no line: {all_unplaced}"
@@ -174,9 +174,7 @@ impl Survey {
             .enumerate()
             .map(|(index, line)| (line.id, index))
             .collect();
-        let read = |part: &Part<'_>| {
-            let mut counts: FxHashMap<(usize, Touch), TouchCount> = FxHashMap::default();
-            let mut images = FxHashMap::default();
+        let read = |seen: &mut Seen, part: &Part<'_>| {
             part.samples(|sample| {
                 if sample
                     .address
@@ -187,28 +185,33 @@ impl Survey {
                 if let Some((id, touch)) = touch_of(contents, replay, sample)
                     && let Some(&line) = index.get(&id)
                 {
-                    images
-                        .entry(line)
-                        .or_insert_with(|| sample.image_below(id.address));
-                    *counts.entry((line, touch)).or_default() += TouchCount::of(sample);
+                    let image = || (sample.image_below(id.address), FxHashMap::default());
+                    let (_, touches) = seen.entry(line).or_insert_with(image);
+                    *touches.entry(touch).or_default() += TouchCount::of(sample);
                 }
-            })?;
-            Ok((counts, images))
+            })
         };
-        load::scan(parts, Monitor::default(), read, |(counts, images)| {
-            for ((line, touch), count) in counts {
-                let touches = &mut self.lines[line].touches;
-                match touches.binary_search_by_key(&touch, |&(touch, _)| touch) {
-                    Ok(known) => touches[known].1 += count,
-                    Err(place) => touches.insert(place, (touch, count)),
+        for (line, (image, touches)) in load::scan(parts, Monitor::default(), Seen::default, read)?
+            .into_iter()
+            .flatten()
+        {
+            let line = &mut self.lines[line];
+            line.image = line.image.or(image);
+            line.touches.extend(touches);
+            line.touches.sort_unstable_by_key(|&(touch, _)| touch);
+            line.touches.dedup_by(|next, kept| {
+                if next.0 == kept.0 {
+                    kept.1 += next.1;
                 }
-            }
-            for (line, image) in images {
-                self.lines[line].image = self.lines[line].image.or(image);
-            }
-        })
+                next.0 == kept.0
+            });
+        }
+        Ok(())
     }
 }
+
+/// By index of line: the mapping below it, and its accesses.
+type Seen = FxHashMap<usize, (Option<(u64, Location)>, FxHashMap<Touch, TouchCount>)>;
 
 fn touch_of(contents: &Contents, replay: &Replay, sample: &Sample<'_>) -> Option<(LineId, Touch)> {
     if sample.source.is_some_and(|source| !source.is_memory_op()) {
@@ -274,16 +277,6 @@ impl LineId {
             address: address - address % CACHE_LINE,
             pid: if address >> 63 == 1 { 0 } else { sample.pid },
         }
-    }
-}
-
-impl Touch {
-    fn bytes(self) -> Range<u8> {
-        self.offset..self.offset + self.width
-    }
-
-    pub(super) fn overlaps(self, other: Touch) -> bool {
-        self.offset < other.bytes().end && other.offset < self.bytes().end
     }
 }
 

@@ -1,10 +1,11 @@
-//! What lies on a contended line, and whether its users want the same bytes.
+//! What lies on a contended line, by name.
 
 use std::collections::BTreeMap;
 
 use fieldheat_protocol::{Certainty, LineMember, Sharing};
 
 use super::survey::{Line, Touch};
+use super::votes::{self, Conflict};
 use crate::globals::Globals;
 use crate::load;
 use crate::profile::Contents;
@@ -15,8 +16,8 @@ pub(crate) struct Verdict<'a> {
     pub(crate) certainty: Certainty,
     /// By offset within the line and by site.
     pub(super) occupants: BTreeMap<(u8, u32), Occupant<'a>>,
-    /// The accesses behind `sharing`, lower offset first, with the evidence on each pair.
-    conflicts: BTreeMap<[(u8, u32); 2], f64>,
+    /// The occupants behind `sharing`, lower offset first, with the evidence on each pair.
+    conflicts: Vec<Conflict>,
 }
 
 /// What one instruction touches at one offset of a line.
@@ -26,30 +27,9 @@ pub(crate) struct Occupant<'a> {
     pub(crate) variable: Option<String>,
 }
 
-/// The evidence for each reading of a line, by the pair of accesses that it lies on.
-#[derive(Default)]
-struct Votes {
-    same_bytes: BTreeMap<[(u8, u32); 2], f64>,
-    other_bytes: BTreeMap<[(u8, u32); 2], f64>,
-}
-
 impl<'a> Verdict<'a> {
     pub(super) fn on(contents: &'a Contents, line: &Line) -> Verdict<'a> {
-        let mut votes = Votes::default();
-        votes.count_hitm(line);
-        for &([a, b], count) in &line.pairs {
-            votes.add(a, b, count as f64);
-        }
-        let same: f64 = votes.same_bytes.values().sum();
-        let other: f64 = votes.other_bytes.values().sum();
-        let (sharing, conflicts) = if other > same {
-            (Sharing::False, votes.other_bytes)
-        } else if same > 0.0 {
-            (Sharing::True, votes.same_bytes)
-        } else {
-            (Sharing::None, BTreeMap::new())
-        };
-
+        let (sharing, conflicts) = votes::count(line);
         let mut globals = Globals::new(&contents.binaries);
         let mut occupants = BTreeMap::new();
         for (touch, _) in &line.touches {
@@ -72,53 +52,12 @@ impl<'a> Verdict<'a> {
     /// Who disturbs whom, lower offset first, and the evidence on each pair.
     pub(crate) fn conflicts(&self) -> impl Iterator<Item = (&Occupant<'a>, &Occupant<'a>, f64)> {
         let conflicts = self.conflicts.iter();
-        conflicts.filter_map(|([a, b], &count)| {
-            Some((self.occupants.get(a)?, self.occupants.get(b)?, count))
-        })
-    }
-}
-
-impl Votes {
-    fn add(&mut self, a: Touch, b: Touch, count: f64) {
-        let mut ends = [(a.offset, a.site), (b.offset, b.site)];
-        ends.sort_unstable();
-        let side = if a.overlaps(b) {
-            &mut self.same_bytes
-        } else {
-            &mut self.other_bytes
-        };
-        *side.entry(ends).or_default() += count;
-    }
-
-    /// Lays each HITM load on the other threads' writes, in proportion to their samples.
-    fn count_hitm(&mut self, line: &Line) {
-        // The CPU does not matter here, and leaving it out keeps the pairs few.
-        let mut users: BTreeMap<Touch, (u64, u64)> = BTreeMap::new();
-        for (touch, count) in &line.touches {
-            let user = users
-                .entry(Touch {
-                    cpu: None,
-                    ..*touch
-                })
-                .or_default();
-            *user = (
-                user.0 + count.samples,
-                user.1 + count.local_hitm + count.remote_hitm,
-            );
-        }
-        for (&victim, &(_, hitm)) in users.iter().filter(|(_, (_, hitm))| *hitm > 0) {
-            let others = || users.iter().filter(|(other, _)| other.tid != victim.tid);
-            let mut culprits: Vec<_> = others().filter(|(other, _)| other.writes).collect();
-            // Some thread wrote, though no store was sampled. If none of them uses these bytes, it
-            // wrote others.
-            if culprits.is_empty() && others().all(|(other, _)| !other.overlaps(victim)) {
-                culprits = others().collect();
-            }
-            let all: u64 = culprits.iter().map(|(_, (samples, _))| samples).sum();
-            for (&culprit, &(samples, _)) in culprits {
-                self.add(victim, culprit, hitm as f64 * samples as f64 / all as f64);
-            }
-        }
+        conflicts.filter_map(
+            |Conflict {
+                 ends: [a, b],
+                 evidence,
+             }| Some((self.occupants.get(a)?, self.occupants.get(b)?, *evidence)),
+        )
     }
 }
 

@@ -199,7 +199,7 @@ impl Heat {
 }
 
 fn touches(site: &Site, types: Option<&[u32]>) -> bool {
-    let mut steps = site.portions().iter().flat_map(|portion| &portion.path);
+    let mut steps = site.steps();
     types.is_none_or(|types| steps.any(|step| types.contains(&step.layout.id)))
 }
 
@@ -215,8 +215,7 @@ fn hottest_first<K>(amounts: BTreeMap<K, Amount>) -> impl Iterator<Item = (K, Am
 /// Joins the sites that skid correction has led to one instruction and member. Hottest first.
 pub(super) fn merge_sites(mut sites: Vec<(&Site, Amount)>) -> Vec<(&Site, Amount)> {
     fn members(site: &Site) -> impl Iterator<Item = (u32, usize)> {
-        let steps = site.portions().iter().flat_map(|portion| &portion.path);
-        steps.map(|step| (step.layout.id, step.field))
+        site.steps().map(|step| (step.layout.id, step.field))
     }
     let order = |a: &Site, b: &Site| {
         let gap = |site: &Site| site.target.as_ref().err().map(|gap| gap.key());

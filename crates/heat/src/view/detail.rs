@@ -36,7 +36,7 @@ impl Heat {
 
         let mut figures = Figures::default();
         let mut hot: Vec<(&Site, Amount)> = Vec::new();
-        for (index, site) in contents.sites.iter().enumerate() {
+        for (index, site) in contents.sites_on(type_id) {
             let fraction: f64 = site
                 .portions()
                 .iter()
@@ -47,7 +47,7 @@ impl Heat {
                 continue;
             }
             let mut amount = Amount::default();
-            for cell in self.select(contents.cells_of(index as u32)) {
+            for cell in self.select(contents.cells_of(index)) {
                 let (source, count) = (cell.source, cell.count.scaled(fraction));
                 amount += self.amount(cell).scaled(fraction);
                 figures.all += count;
@@ -108,20 +108,20 @@ impl Heat {
     pub(crate) fn sampled_starts(&self, type_id: u32) -> Vec<u64> {
         let contents = self.contents();
         let mut starts = 0u64;
-        for (index, site) in contents.sites.iter().enumerate() {
-            let mut steps = site.portions().iter().flat_map(|portion| &portion.path);
+        for (index, site) in contents.sites_on(type_id) {
+            let mut steps = site.steps();
             let Some(offset) = steps
                 .find(|step| step.layout.id == type_id)
                 .and_then(|step| step.offset)
             else {
                 continue;
             };
-            let cells = self.select(contents.cells_of(index as u32));
+            let cells = self.select(contents.cells_of(index));
             let recorded = cells
                 .map(|cell| cell.count.line_offsets)
                 .reduce(|a, b| a | b);
             if let Some(recorded) = recorded {
-                let line_offsets = recorded | self.recomputed_line_offsets(index as u32);
+                let line_offsets = recorded | self.recomputed_line_offsets(index);
                 starts |= line_offsets.rotate_right((offset % CACHE_LINE) as u32);
             }
         }

@@ -75,9 +75,8 @@ impl Heat {
     /// The fields behind a type row's members, as indices into the layout.
     pub(super) fn shown_fields(&self, layout: &Layout) -> Vec<usize> {
         let has_heat = |field: usize| {
-            let portions = self.hot_sites().flat_map(|(site, _)| site.portions());
-            portions
-                .flat_map(|portion| &portion.path)
+            self.hot_sites()
+                .flat_map(|(site, _)| site.steps())
                 .any(|step| (step.layout.id, step.field) == (layout.id, field))
         };
         shown(layout, has_heat).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fieldheat_debuginfo::OpenError;
+use fieldheat_debuginfo::{Module, OpenError};
 use fieldheat_profile::ModuleId;
 use fieldheat_protocol::{FORMAT_VERSION, Metric, Summary};
 
@@ -95,6 +95,7 @@ impl Heat {
         for (binary, _) in self.binary_shares() {
             if let Some(Ok(module)) = binary.if_open() {
                 warnings.extend(module.warnings());
+                warnings.extend(self.staleness(binary, module));
                 if !module.is_x86_64() {
                     foreign.get_or_insert_with(|| binary.recorded.name().to_owned());
                 }
@@ -111,6 +112,16 @@ impl Heat {
             warnings.push(self.why_empty());
         }
         warnings
+    }
+
+    /// Without a recorded build id, only the file's date can hint at a rebuild.
+    fn staleness(&self, binary: &Binary, module: &Module) -> Option<String> {
+        let changed = module.path().metadata().ok()?.modified().ok()?;
+        let doubtful =
+            binary.recorded.build_id.is_none() && changed > self.contents().info.written?;
+        doubtful.then(|| format!(
+        "{} changed after the recording, which has no build id to check it by; if it was rebuilt, its \
+         members are wrong, so record again", module.path().display()))
     }
 
     fn why_empty(&self) -> String {
