@@ -2,5 +2,6 @@
 
 mod support;
 
+mod builds;
 mod heat;
 mod samples;

@@ -1,13 +1,16 @@
 //! ELF and DWARF as owned types, variable locations and source lines, each read on first use.
 //! Knows no samples, and lets no gimli type out.
 
+mod cache;
 mod code;
 mod dwarf;
 mod elf;
+mod folding;
 mod locate;
 mod module;
 mod types;
 
+use cache::cached;
 pub use code::{Affine, Atom, Callee, Function, Location, Variable};
 pub use elf::{LandingPad, Link, Symbol, THREAD_LOCAL_BASE, build_id_of};
 pub use locate::{OpenError, Search};

@@ -10,7 +10,7 @@ use crate::elf::{ElfFile, Image, Links, Symbols, Unwinding, demangle};
 use crate::types::TypeTable;
 use crate::{
     Callee, Function, Kind, LandingPad, Link, LinkAddr, OpenError, Record, Search, Symbol,
-    THREAD_LOCAL_BASE, Type, TypeId, TypeRef,
+    THREAD_LOCAL_BASE, Type, TypeId, TypeRef, cached, folding,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +39,7 @@ pub struct Module {
     symbols: OnceLock<Symbols>,
     links: OnceLock<Links>,
     unwinding: OnceLock<Unwinding>,
+    folded: Mutex<FxHashMap<LinkAddr, Option<bool>>>,
     callees: Mutex<FxHashMap<DieRef, Option<Arc<Callee>>>>,
     instances: Mutex<FxHashMap<(&'static str, TypeId), Option<TypeId>>>,
 }
@@ -78,6 +79,7 @@ impl Module {
             symbols: OnceLock::new(),
             links: OnceLock::new(),
             unwinding: OnceLock::new(),
+            folded: Mutex::default(),
             callees: Mutex::default(),
             instances: Mutex::default(),
         })
@@ -167,12 +169,27 @@ impl Module {
     }
 
     /// The name, not demangled, and the size of the symbol that starts at `at`.
+    /// Folded code has no one name, and gets the empty one.
     pub fn symbol_starting(&self, at: LinkAddr) -> Option<(&str, u64)> {
         let entry = self
             .symbols()
             .holding(at.0)
             .filter(|entry| entry.start == at.0)?;
-        Some((self.symbols().name(entry), entry.size))
+        let name = match self.is_folded(at) {
+            true => "",
+            false => self.symbols().name(entry),
+        };
+        Some((name, entry.size))
+    }
+
+    /// Whether the code at `entry` stands for several functions, whose types may differ.
+    pub fn is_folded(&self, entry: LinkAddr) -> bool {
+        let decide = || {
+            let dwarf = self.dwarf().filter(|_| self.image.is_code(entry.0))?;
+            let symbols = self.symbols().names_at(entry.0);
+            Some(dwarf.with(|dwarf| folding::is_folded(dwarf, entry.0, &symbols)))
+        };
+        cached(&self.folded, entry, decide) == Some(true)
     }
 
     /// The entry of the function that holds `at`, which may be in its cold part.
@@ -187,16 +204,25 @@ impl Module {
 
     /// Innermost inlined frame first.
     pub fn lines_at(&self, at: LinkAddr) -> Vec<SourceLine> {
-        let lines = self
-            .dwarf()
-            .and_then(|dwarf| dwarf.with(|dwarf| dwarf.lines_at(at.0)));
-        lines.unwrap_or_default()
+        let lines = |dwarf: &OwnedDwarf| dwarf.with(|dwarf| dwarf.lines_at(at.0));
+        self.dwarf().map(lines).unwrap_or_default()
     }
 
-    /// `None` where the build describes no variables.
+    /// `None` where the build describes no variables, which may become a warning.
     pub fn function(&self, at: LinkAddr) -> Option<Function> {
-        let die = self.dwarf()?.with(|dwarf| dwarf.function_at(at.0))?;
-        self.lower(|lowering| lowering.function(die))
+        self.dwarf()?.with(|dwarf| {
+            let lower = |die| Lowering::new(dwarf, &self.types).function(die);
+            let function = dwarf.function_at(at.0).and_then(lower);
+            match &function {
+                Some(function) => dwarf.note_described(function.die),
+                None => {
+                    let symbol = self.symbols().holding(at.0);
+                    let name = symbol.map_or("", |symbol| self.symbols().name(symbol));
+                    dwarf.note_undescribed(at.0, name);
+                }
+            }
+            function
+        })
     }
 
     pub fn callee_at(&self, entry: LinkAddr) -> Option<Arc<Callee>> {
@@ -205,7 +231,8 @@ impl Module {
                 .function_at(entry.0)
                 .filter(|&die| dwarf.entry_point(die) == Some(entry.0))
         };
-        self.callee(self.dwarf()?.with(starts_there)?)
+        let die = self.dwarf()?.with(starts_there)?;
+        self.callee(die).filter(|_| !self.is_folded(entry))
     }
 
     /// A function as the source of `caller` declares it.
@@ -220,7 +247,8 @@ impl Module {
         self.global_for(at, None)
     }
 
-    /// As `global_at`, but quicker, since `user` refers to the variable.
+    /// As `global_at`, but quicker, since `user` refers to the variable. With a user, a struct
+    /// that the compiler split up is given as if it lay whole around `at`.
     pub fn global_for(&self, at: LinkAddr, user: Option<&Function>) -> Option<Global> {
         let entry = self
             .symbols()
@@ -231,23 +259,37 @@ impl Module {
             .iter()
             .any(|prefix| symbol.starts_with(prefix));
         let user = user.map(|function| function.die);
-        let ty = match generated {
-            true => None,
-            false => self.lower(|lowering| lowering.global(Some(entry.start), symbol, user)),
+        let described_at = |at| self.lower(|lowering| lowering.global(Some(at), symbol, user));
+        // In split DWARF, GCC 12 gives a thread-local variable's address where its offset belongs.
+        let misdescribed = || {
+            let at = entry.start.checked_add(self.image.thread_template)?;
+            described_at(Some(at).filter(|_| self.is_thread_local(entry.start))?)
         };
-        // LLVM can split a global struct into one symbol for each member.
-        let whole = |ty: &TypeId| self.ty(*ty).size <= entry.size;
-        Some(Global {
+        let found = match generated {
+            true => None,
+            false => described_at(entry.start).or_else(misdescribed),
+        };
+        let mut global = Global {
             name: demangle(symbol),
             start: LinkAddr(entry.start),
             size: entry.size,
-            ty: ty.filter(whole),
-        })
+            ty: None,
+        };
+        match found.map(|found| (found.ty, found.piece)) {
+            Some((ty, None)) if self.ty(ty).size <= entry.size => global.ty = Some(ty),
+            Some((ty, Some(offset))) if user.is_some() => {
+                global.start = LinkAddr(entry.start.checked_sub(offset)?);
+                (global.size, global.ty) = (self.ty(ty).size, Some(ty));
+            }
+            _ => {}
+        }
+        Some(global)
     }
 
     /// The type of another module's variable, as the source of `user` declares it.
     pub fn external_type(&self, symbol: &str, user: &Function) -> Option<TypeId> {
-        self.lower(|lowering| lowering.global(None, symbol, Some(user.die)))
+        let found = self.lower(|lowering| lowering.global(None, symbol, Some(user.die)));
+        found.map(|found| found.ty)
     }
 
     pub fn ty(&self, id: TypeId) -> &Type {
@@ -281,6 +323,10 @@ impl Module {
         self.dwarf()?.with(|dwarf| dwarf.declared_at(die))
     }
 
+    fn is_thread_local(&self, address: u64) -> bool {
+        (THREAD_LOCAL_BASE..self.thread_pointer().0).contains(&address)
+    }
+
     fn callee(&self, die: DieRef) -> Option<Arc<Callee>> {
         cached(&self.callees, die, || {
             self.lower(|lowering| lowering.callee(die)).map(Arc::new)
@@ -305,29 +351,12 @@ impl Module {
     }
 
     fn symbols(&self) -> &Symbols {
-        let separate = self
-            .debug_file
-            .iter()
-            .filter(|file| file.path != self.image.file.path);
-        self.symbols
-            .get_or_init(|| Symbols::read(separate.chain([&self.image.file])))
+        let files = self.debug_file.iter().chain([&self.image.file]);
+        self.symbols.get_or_init(|| Symbols::read(files))
     }
 
     fn links(&self) -> &Links {
         self.links
             .get_or_init(|| Links::read(&self.image).unwrap_or_default())
     }
-}
-
-/// Computes outside the lock: two threads may do the same work, but neither waits.
-fn cached<K: Eq + std::hash::Hash, V: Clone>(
-    cache: &Mutex<FxHashMap<K, Option<V>>>,
-    key: K,
-    compute: impl FnOnce() -> Option<V>,
-) -> Option<V> {
-    if let Some(known) = cache.lock().ok()?.get(&key) {
-        return known.clone();
-    }
-    let value = compute();
-    cache.lock().ok()?.entry(key).or_insert(value).clone()
 }

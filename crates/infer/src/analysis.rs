@@ -24,6 +24,9 @@ pub fn analyse<'m>(
         return Err(Cause::Undecodable);
     }
     let function = module.function(entry).ok_or(Cause::NoDebugInfo)?;
+    if module.is_folded(function.entry) {
+        return Err(Cause::Ambiguous);
+    }
     Ok(Analysis {
         typing: Typing::solve(module, function, indirect)?,
     })

@@ -12,6 +12,8 @@ pub(super) struct Catalog {
     /// By the hash of the name without template arguments: the whole name's hash, and the entry.
     records: FxHashMap<u64, Vec<(u64, DieRef)>>,
     globals: FxHashMap<u64, DieRef>,
+    /// Functions whose code the linker dropped, with the hash of the name. Sorted.
+    discarded: Vec<(u64, DieRef)>,
 }
 
 /// One thread's findings. Of equal definitions, the earliest is kept.
@@ -19,6 +21,7 @@ pub(super) struct Catalog {
 struct Findings {
     records: FxHashMap<u64, (DieRef, u64, u64)>,
     globals: FxHashMap<u64, DieRef>,
+    discarded: Vec<(u64, DieRef)>,
 }
 
 impl<'a> Dwarf<'a> {
@@ -45,14 +48,21 @@ impl<'a> Dwarf<'a> {
         self.catalog().globals.get(&address).copied()
     }
 
+    pub(super) fn discarded_functions(&self, symbol: &str) -> impl Iterator<Item = DieRef> {
+        let (wanted, all) = (hash_of(symbol.as_bytes()), &self.catalog().discarded);
+        let from = all[all.partition_point(|(name, _)| *name < wanted)..].iter();
+        from.map_while(move |&(name, die)| (name == wanted).then_some(die))
+    }
+
     fn catalog(&self) -> &Catalog {
         self.catalog.get_or_init(|| {
-            let own_units = self
-                .units
-                .iter()
-                .filter(|(_, slot)| slot.skeleton.is_none());
-            let mut units: Vec<u32> = own_units.map(|(id, _)| id as u32).collect();
+            let mut units: Vec<u32> = (0..self.own_units).collect();
+            if !self.supplement_units.is_empty() {
+                let imported = self.imported_units().keys();
+                units.extend(imported.filter(|id| self.supplement_units.contains(id)));
+            }
             units.extend(self.packaged_type_units());
+            units.sort_unstable();
             let next = AtomicU32::new(0);
             let work = || {
                 let mut findings = Findings::default();
@@ -78,11 +88,22 @@ impl<'a> Dwarf<'a> {
     }
 
     fn survey(&self, id: u32, findings: &mut Findings) {
-        let Some(unit) = self.parse_unit(id) else {
+        let passing;
+        let unit = match self.units[id as usize].parsed.get() {
+            Some(kept) => kept.as_deref(),
+            None => {
+                passing = self.parse_unit(id);
+                passing.as_ref()
+            }
+        };
+        let Some(unit) = unit else {
             return;
         };
-        findings.note(id, &self.scan(&unit, Detail::Definitions));
-        for &split in self.split_units(&unit) {
+        match unit.outline.get() {
+            Some(outline) => findings.note(id, outline),
+            None => findings.note(id, &self.scan(unit, Detail::Definitions)),
+        }
+        for &split in self.split_units(unit) {
             self.survey(split, findings);
         }
     }
@@ -98,6 +119,8 @@ impl Findings {
             (self.records.entry(definition.fingerprint))
                 .or_insert_with(|| (die, stem_hash(definition.name), hash_of(definition.name)));
         }
+        let discarded = outline.discarded.iter();
+        (self.discarded).extend(discarded.map(|&(name, offset)| (name, DieRef { unit, offset })));
         for (&address, &offset) in &outline.globals {
             self.globals
                 .entry(address)
@@ -110,13 +133,15 @@ impl Findings {
             let kept = self.records.entry(fingerprint).or_insert(record);
             *kept = record.min(*kept);
         }
+        self.discarded.extend(other.discarded);
         for (address, die) in other.globals {
             let kept = self.globals.entry(address).or_insert(die);
             *kept = die.min(*kept);
         }
     }
 
-    fn into_catalog(self) -> Catalog {
+    fn into_catalog(mut self) -> Catalog {
+        self.discarded.sort_unstable();
         let mut sorted: Vec<_> = self.records.into_values().collect();
         sorted.sort_unstable();
         let mut records: FxHashMap<u64, Vec<_>> = FxHashMap::default();
@@ -126,6 +151,7 @@ impl Findings {
         Catalog {
             records,
             globals: self.globals,
+            discarded: self.discarded,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use gimli::{AttributeValue, DwAt, DwTag, UnitOffset};
 
+use super::coverage::is_discarded;
 use super::units::Unit;
 use super::{Bytes, Dwarf, LONGEST_CHAIN};
 
@@ -34,11 +35,19 @@ impl<'a> Dwarf<'a> {
     pub(super) fn entry(&self, die: DieRef) -> Option<Entry<'_, 'a>> {
         let unit = self.unit(die.unit)?;
         let raw = unit.raw.entry(UnitOffset(die.offset as usize)).ok()?;
-        Some(Entry {
+        Some(self.wrap(unit, raw))
+    }
+
+    pub(super) fn wrap<'d>(
+        &'d self,
+        unit: &'d Unit<'a>,
+        raw: gimli::DebuggingInformationEntry<Bytes<'a>>,
+    ) -> Entry<'d, 'a> {
+        Entry {
             dwarf: self,
             unit,
             raw,
-        })
+        }
     }
 }
 
@@ -63,11 +72,16 @@ impl<'d, 'a> Entry<'d, 'a> {
     }
 
     pub(super) fn name(&self) -> Option<Cow<'a, str>> {
-        let text = self
-            .unit
-            .reader()
-            .attr_string(self.raw.attr_value_raw(gimli::DW_AT_name)?);
-        Some(text.ok()?.to_string_lossy())
+        self.text(gimli::DW_AT_name)
+    }
+
+    pub(super) fn text(&self, name: DwAt) -> Option<Cow<'a, str>> {
+        self.bytes(name).map(String::from_utf8_lossy)
+    }
+
+    pub(super) fn bytes(&self, name: DwAt) -> Option<&'a [u8]> {
+        let value = self.raw.attr_value_raw(name)?;
+        Some(self.unit.reader().attr_string(value).ok()?.slice())
     }
 
     pub(super) fn reference(&self, name: DwAt) -> Option<DieRef> {
@@ -106,6 +120,16 @@ impl<'d, 'a> Entry<'d, 'a> {
         })
     }
 
+    pub(super) fn first_child_tag(&self) -> Option<DwTag> {
+        let mut entries = self.unit.raw.entries_raw(Some(self.raw.offset())).ok()?;
+        let own = entries
+            .read_abbreviation()
+            .ok()?
+            .filter(|own| own.has_children())?;
+        entries.skip_attributes(own.attributes()).ok()?;
+        Some(entries.read_abbreviation().ok()??.tag())
+    }
+
     pub(super) fn children(&self) -> Vec<Entry<'d, 'a>> {
         let mut children = Vec::new();
         if self.raw.has_children()
@@ -114,22 +138,13 @@ impl<'d, 'a> Entry<'d, 'a> {
             && cursor.next_entry().is_ok()
         {
             while let Some(raw) = cursor.current() {
-                children.push(self.beside(raw.clone()));
+                children.push(self.dwarf.wrap(self.unit, raw.clone()));
                 if cursor.next_sibling().is_err() {
                     break;
                 }
             }
         }
         children
-    }
-
-    /// Wraps another entry of the same unit.
-    pub(super) fn beside(&self, raw: gimli::DebuggingInformationEntry<Bytes<'a>>) -> Self {
-        Entry {
-            dwarf: self.dwarf,
-            unit: self.unit,
-            raw,
-        }
     }
 
     /// In the order given, which starts with the entry point. Discarded code is left out.
@@ -142,7 +157,7 @@ impl<'d, 'a> Entry<'d, 'a> {
             .flatten();
         (ranges
             .map_while(Result::ok)
-            .filter(|range| range.begin != 0 && range.begin < range.end))
+            .filter(|range| !is_discarded(range.begin) && range.begin < range.end))
         .map(|range| range.begin..range.end)
         .collect()
     }

@@ -1,5 +1,6 @@
 //! Finds functions, and lowers their variables and signatures.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,7 +10,7 @@ use super::entry::Entry;
 use super::expression::evaluate;
 use super::lower::Lowering;
 use super::{Bytes, DieRef, Dwarf};
-use crate::{Affine, Atom, Callee, Function, Kind, LinkAddr, Location, Variable};
+use crate::{Affine, Atom, Callee, Function, Kind, Language, LinkAddr, Location, Variable};
 
 impl<'a> Dwarf<'a> {
     pub(crate) fn function_at(&self, address: u64) -> Option<DieRef> {
@@ -25,6 +26,44 @@ impl<'a> Dwarf<'a> {
         })
     }
 
+    /// How many functions of the source have their code at `entry`. lld gives no address to those
+    /// that it folded, so they are found by their `symbols`.
+    pub(crate) fn definitions_at(&self, entry: u64, symbols: &[&str]) -> usize {
+        let mut dies = Vec::new();
+        let units = self.units_covering(entry).into_iter();
+        for unit in units.filter_map(|id| self.full_unit(id)) {
+            let functions = &self.outline(unit).functions;
+            let first = functions.partition_point(|(range, _)| range.start < entry);
+            let here = functions[first..].iter();
+            let here = here.take_while(|(range, _)| range.start == entry);
+            dies.extend(here.map(|&(_, offset)| DieRef {
+                unit: unit.id,
+                offset,
+            }));
+        }
+        // An assembler describes each alias as a function, and none has types.
+        let compiled = |die: &DieRef| {
+            self.unit(die.unit)
+                .is_some_and(|unit| unit.language != Some(Language::Other))
+        };
+        dies.retain(compiled);
+        if !dies.is_empty() {
+            // A suffix marks a copy that the compiler specialised.
+            let names = symbols.iter().filter_map(|name| name.split('.').next());
+            dies.extend(names.flat_map(|name| self.discarded_functions(name)));
+        }
+        let identity = |die| {
+            let function = self.entry(die)?;
+            let position = function.inherited(|entry| {
+                let placed = entry.raw.has_attr(gimli::DW_AT_decl_line);
+                placed.then(|| entry.declaration_key())
+            });
+            Some((function.inherited(Entry::name), position))
+        };
+        let distinct: BTreeSet<_> = dies.into_iter().filter_map(identity).collect();
+        distinct.len()
+    }
+
     pub(crate) fn entry_point(&self, function: DieRef) -> Option<u64> {
         Some(self.entry(function)?.ranges().first()?.start)
     }
@@ -32,14 +71,19 @@ impl<'a> Dwarf<'a> {
     /// A function or variable that the unit of `user` declares under this symbol name.
     pub(crate) fn declaration(&self, user: DieRef, symbol: &str) -> Option<DieRef> {
         let in_unit = |unit| {
-            let offset = *self
-                .outline(self.unit(unit)?)
-                .declarations
-                .get(symbol.as_bytes())?;
+            let offset = self.declared_in(self.unit(unit)?, symbol)?;
             Some(DieRef { unit, offset })
         };
+        let visible_in = |unit| {
+            let imported = || {
+                self.imports(self.unit(unit)?)
+                    .iter()
+                    .find_map(|&id| in_unit(id))
+            };
+            in_unit(unit).or_else(imported)
+        };
         // Link-time optimisation leaves declarations in the unit of the function's source.
-        in_unit(user.unit).or_else(|| in_unit(self.entry(user)?.origin()?.unit.id))
+        visible_in(user.unit).or_else(|| visible_in(self.entry(user)?.origin()?.unit.id))
     }
 }
 
@@ -118,7 +162,10 @@ impl<'a> Lowering<'_, 'a> {
         }
         Some(Callee {
             name: root.inherited(Entry::name).unwrap_or_default().into_owned(),
-            language: self.dwarf.language(root.unit),
+            // Link-time optimisation gives one language to the code of all.
+            language: self
+                .dwarf
+                .language(root.origin().map_or(root.unit, |origin| origin.unit)),
             never_returns: root
                 .inherited(|entry| entry.flag(gimli::DW_AT_noreturn).then_some(()))
                 .is_some(),

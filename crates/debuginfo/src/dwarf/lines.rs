@@ -1,124 +1,127 @@
-//! Source positions of instructions and of type definitions.
+//! The source position of an instruction, and of the calls that inlined it.
 
-use std::borrow::Cow;
-use std::path::PathBuf;
+use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use addr2line::{Context, LookupContinuation, LookupResult};
+use addr2line::Context;
+use gimli::{LittleEndian, Section};
 
 use super::entry::Entry;
-use super::outline::hash_of;
-use super::{Bytes, DieRef, Dwarf};
+use super::{Bytes, DieRef, Dwarf, Sections, files};
 use crate::SourceLine;
 use crate::elf::demangle;
 
+pub(super) type LineTable<'a> = Mutex<Context<Bytes<'a>>>;
+
+/// The code of a function's inlined calls, outer calls before those within them.
+pub(super) type InlinedCalls = Arc<[(Range<u64>, DieRef)]>;
+
+struct Position {
+    file: String,
+    line: u64,
+    column: u64,
+}
+
 impl<'a> Dwarf<'a> {
-    pub(crate) fn lines_at(&self, address: u64) -> Option<Vec<SourceLine>> {
-        let build = || {
-            Context::from_arc_dwarf(Arc::clone(&self.main))
-                .ok()
-                .map(Mutex::new)
-        };
-        let context = self.lines.get_or_init(build).as_ref()?.lock().ok()?;
-        let mut lookup = context.find_frames(address);
-        let mut frames = loop {
-            match lookup {
-                LookupResult::Output(frames) => break frames.ok()?,
-                LookupResult::Load { load, continuation } => {
-                    let mut units = self
-                        .units_covering(address)
-                        .into_iter()
-                        .filter_map(|id| self.full_unit(id));
-                    let split = units.find(|unit| unit.raw.dwo_id == Some(load.dwo_id));
-                    lookup = continuation.resume(split.map(|unit| Arc::clone(&unit.sections)));
-                }
-            }
-        };
+    pub(crate) fn lines_at(&self, address: u64) -> Vec<SourceLine> {
+        let function = self.function_at(address);
+        let calls = function.and_then(|function| self.inlined_calls(function));
+        let calls = calls.iter().flat_map(|calls| calls.iter().rev());
+        let calls = calls.filter(|(range, _)| range.contains(&address));
+        let frames = calls.map(|(_, call)| Some(*call)).chain([function]);
+
+        let mut units = self.units_covering(address).into_iter();
+        let mut position = units.find_map(|unit| self.position_in(unit, address));
         let mut lines = Vec::new();
-        while let Ok(Some(frame)) = frames.next() {
+        for frame in frames.map(|die| self.entry(die?)) {
             // Line 0 marks code that the compiler merged from several lines.
-            if let Some(addr2line::Location {
-                file: Some(file),
-                line: Some(line @ 1..),
-                column,
-            }) = frame.location
-            {
+            if let Some(position) = position.filter(|position| position.line != 0) {
                 lines.push(SourceLine {
-                    file: file.to_owned(),
-                    line,
-                    column: column.unwrap_or(0),
-                    function: frame
-                        .function
-                        .and_then(|function| Some(demangle(&function.raw_name().ok()?))),
+                    file: position.file,
+                    line: position.line as u32,
+                    column: position.column as u32,
+                    function: frame.as_ref().and_then(function_name),
                 });
             }
+            position = frame.as_ref().and_then(call_position);
         }
-        Some(lines)
+        lines
     }
 
-    /// rustc gives a type no position, so the file of one of its methods stands in, with line 0.
-    pub(crate) fn declared_at(&self, record: DieRef) -> Option<(String, u32)> {
-        let entry = self.entry(record)?;
-        let own = entry.inherited(|entry| {
-            let line = entry
-                .number(gimli::DW_AT_decl_line)
-                .filter(|&line| line > 0)?;
-            Some((entry.declaration_file()?, line as u32))
-        });
-        own.or_else(|| {
-            let children = entry.children();
-            let mut methods = children
-                .iter()
-                .filter(|child| child.tag() == gimli::DW_TAG_subprogram);
-            methods.find_map(|method| Some((method.declaration_file()?, 0)))
+    fn position_in(&self, unit: u32, address: u64) -> Option<Position> {
+        let table = self.unit(unit)?.lines.get_or_init(|| self.line_table(unit));
+        let table = table.as_ref()?.lock().ok()?;
+        let found = table.find_location(address);
+        let location = found.map_err(|_| self.warn_of_unit(unit)).ok()??;
+        Some(Position {
+            file: files::join([location.file?.into()]),
+            line: location.line.unwrap_or(0).into(),
+            column: location.column.unwrap_or(0).into(),
+        })
+    }
+
+    /// addr2line is shown one unit at a time. Given all, it parses each before its first answer,
+    /// serves one thread at a time, and gives up on the module if one is damaged.
+    fn line_table(&self, unit: u32) -> Option<Box<LineTable<'a>>> {
+        let (main, header) = (&self.main, &self.units[unit as usize].header);
+        let entries = main.debug_info.reader().slice().get(header.offset().0..)?;
+        let alone = Bytes::new(entries.get(..header.length_including_self())?, LittleEndian);
+        let sections = Sections {
+            debug_info: alone.into(),
+            debug_abbrev: main.debug_abbrev,
+            debug_addr: main.debug_addr,
+            debug_line: main.debug_line,
+            debug_line_str: main.debug_line_str,
+            debug_str: main.debug_str,
+            debug_str_offsets: main.debug_str_offsets,
+            ranges: main.ranges,
+            sup: self.supplement_strings(),
+            ..Sections::default()
+        };
+        Some(Box::new(Mutex::new(Context::from_dwarf(sections).ok()?)))
+    }
+
+    fn supplement_strings(&self) -> Option<Arc<Sections<'a>>> {
+        Some(Arc::new(Sections {
+            debug_str: self.main.sup.as_ref()?.debug_str,
+            ..Sections::default()
+        }))
+    }
+
+    fn inlined_calls(&self, function: DieRef) -> Option<InlinedCalls> {
+        crate::cached(&self.inlined, function, || {
+            let root = self.entry(function)?;
+            let mut entries = root.unit.raw.entries_raw(Some(root.raw.offset())).ok()?;
+            let mut current = root.clone();
+            let mut calls = Vec::new();
+            entries.read_entry(&mut current.raw).ok()?;
+            while entries.next_depth() > 0 && !entries.is_empty() {
+                if entries.read_entry(&mut current.raw).ok()?
+                    && current.tag() == gimli::DW_TAG_inlined_subroutine
+                {
+                    let ranges = current.ranges().into_iter();
+                    calls.extend(ranges.map(|range| (range, current.die())));
+                }
+            }
+            Some(calls.into())
         })
     }
 }
 
-impl<'a> Entry<'_, 'a> {
-    /// Tells namesakes in different files apart, however each unit spells a shared header's path.
-    pub(super) fn declaration_key(&self) -> u64 {
-        let file = self.declaration_path().map(|[.., name]| name);
-        let base = file.as_deref().and_then(|file| file.rsplit('/').next());
-        hash_of((base, self.number(gimli::DW_AT_decl_line)))
-    }
+fn function_name(function: &Entry<'_, '_>) -> Option<String> {
+    let symbol = function.inherited(|entry| {
+        (entry.text(gimli::DW_AT_linkage_name))
+            .or_else(|| entry.text(gimli::DW_AT_MIPS_linkage_name))
+    });
+    Some(demangle(
+        &symbol.or_else(|| function.inherited(Entry::name))?,
+    ))
+}
 
-    fn declaration_file(&self) -> Option<String> {
-        let path: PathBuf = self
-            .declaration_path()?
-            .iter()
-            .map(|part| &**part)
-            .collect();
-        Some(path.to_string_lossy().into_owned())
-    }
-
-    /// The build folder, the file's folder and its name; each may be absolute.
-    fn declaration_path(&self) -> Option<[Cow<'a, str>; 3]> {
-        let index = self.number(gimli::DW_AT_decl_file)?;
-        let unit = match (
-            &self.unit.raw.line_program,
-            self.dwarf.units[self.unit.id as usize].skeleton,
-        ) {
-            (None, Some(skeleton)) => self.dwarf.unit(skeleton)?,
-            _ => self.unit,
-        };
-        let header = unit.raw.line_program.as_ref()?.header();
-        let file = header.file(index)?;
-        let text = |value| {
-            unit.reader()
-                .attr_string(value)
-                .ok()
-                .map(|text: Bytes<'a>| text.to_string_lossy())
-        };
-        let built_in = unit.raw.comp_dir.map(|folder| folder.to_string_lossy());
-        // Folder 0 is the build folder itself.
-        let folder = file
-            .directory(header)
-            .filter(|_| file.directory_index() != 0 || built_in.is_none());
-        Some([
-            built_in.unwrap_or_default(),
-            folder.and_then(text).unwrap_or_default(),
-            text(file.path_name())?,
-        ])
-    }
+fn call_position(call: &Entry<'_, '_>) -> Option<Position> {
+    Some(Position {
+        file: call.file(gimli::DW_AT_call_file)?,
+        line: call.number(gimli::DW_AT_call_line)?,
+        column: call.number(gimli::DW_AT_call_column).unwrap_or(0),
+    })
 }

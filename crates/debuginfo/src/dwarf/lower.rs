@@ -1,10 +1,11 @@
 //! Lowers type entries into the owned table, completing those that are only declared.
 
 use super::entry::{Entry, is_record};
+use super::names::ANONYMOUS_NAMESPACE;
 use super::outline::hash_of;
 use super::{DieRef, Dwarf};
 use crate::types::TypeTable;
-use crate::{Kind, Signature, Type, TypeId, TypeRef};
+use crate::{Kind, Language, Signature, Type, TypeId, TypeRef};
 
 /// By-value nesting, counting typedefs and qualifiers. Anything deeper is opaque.
 const DEEPEST_TYPE: u32 = 256;
@@ -32,6 +33,9 @@ impl<'d, 'a> Lowering<'d, 'a> {
     pub(crate) fn lower(&mut self, die: DieRef, alias: Option<&str>) -> Option<TypeId> {
         if let Some(known) = self.types.of_die(die) {
             return Some(known);
+        }
+        if self.dwarf.lost_supplement {
+            return None;
         }
         if self.depth == 0 {
             self.entries = 0;
@@ -91,7 +95,9 @@ impl<'d, 'a> Lowering<'d, 'a> {
                 .complete(entry)
                 .or_else(|| Some(self.leaf(entry, 0, Kind::Opaque))),
             tag if is_record(tag) => self.record(entry, alias),
-            gimli::DW_TAG_typedef => self.type_of(entry, entry.qualified_name().as_deref()),
+            gimli::DW_TAG_typedef | gimli::DW_TAG_template_alias => {
+                self.type_of(entry, entry.qualified_name().as_deref())
+            }
             gimli::DW_TAG_const_type
             | gimli::DW_TAG_volatile_type
             | gimli::DW_TAG_restrict_type
@@ -198,13 +204,17 @@ impl<'d, 'a> Lowering<'d, 'a> {
         if let Some(die) = own.find(same_name) {
             return self.lower(die, None);
         }
+        if qualified.contains(ANONYMOUS_NAMESPACE) {
+            return None;
+        }
         let candidates = dwarf.records_named(&name).filter(same_name);
         let candidates: Vec<TypeId> = candidates.filter_map(|die| self.lower(die, None)).collect();
         let (&first, others) = candidates.split_first()?;
-        others
-            .iter()
-            .all(|&other| self.same_layout(first, other))
-            .then_some(first)
+        // C++ allows one definition of a name, however many places it seems to have. C does not.
+        let one_definition = dwarf.language(declaration.unit) != Language::C;
+        let same =
+            |&other: &TypeId| other == first || (one_definition && self.same_layout(first, other));
+        others.iter().all(same).then_some(first)
     }
 
     fn same_layout(&self, a: TypeId, b: TypeId) -> bool {

@@ -2,10 +2,14 @@
 //! files or a package. A unit that cannot be read costs that unit and one warning.
 
 mod catalog;
+mod coverage;
 mod entry;
 mod expression;
+mod files;
 mod functions;
+mod gaps;
 mod globals;
+mod imports;
 mod lines;
 mod lower;
 mod names;
@@ -23,10 +27,10 @@ use rustc_hash::FxHashMap;
 
 pub(crate) use entry::DieRef;
 pub(crate) use lower::Lowering;
-pub(crate) use sections::decompress;
+pub(crate) use sections::check_sizes;
 
-use crate::Search;
 use crate::elf::ElfFile;
+use crate::{Language, Search};
 use sections::Arena;
 
 type Bytes<'a> = gimli::EndianSlice<'a, gimli::LittleEndian>;
@@ -67,12 +71,20 @@ pub(crate) struct Dwarf<'a> {
     main: Arc<Sections<'a>>,
     units: boxcar::Vec<units::Slot<'a>>,
     main_units: std::ops::Range<u32>,
+    /// Then even the types that remain may have lost their names.
+    lost_supplement: bool,
+    /// How many units the main file has, with those in `.debug_types`. They come first.
+    own_units: u32,
     supplement_units: std::ops::Range<u32>,
     signatures: Mutex<FxHashMap<u64, DieRef>>,
     package: OnceLock<Option<gimli::DwarfPackage<Bytes<'a>>>>,
-    coverage: OnceLock<units::Coverage>,
+    coverage: OnceLock<coverage::Coverage>,
     catalog: OnceLock<catalog::Catalog>,
-    lines: OnceLock<Option<Mutex<addr2line::Context<Bytes<'a>>>>>,
+    split_files: OnceLock<Vec<PathBuf>>,
+    imported: OnceLock<FxHashMap<u32, Language>>,
+    build_folders: OnceLock<files::BuildFolders<'a>>,
+    inlined: Mutex<FxHashMap<DieRef, Option<lines::InlinedCalls>>>,
+    gaps: gaps::Gaps,
     warnings: Mutex<BTreeSet<String>>,
 }
 
@@ -88,8 +100,11 @@ impl<'a> Dwarf<'a> {
         let mut main = read(&origin.file);
         if let Some(file) = origin.search.supplement(&origin.file, &origin.recorded) {
             main.set_sup(read(&file));
-        } else if sections::needs_supplement(&origin.file) {
-            problems.insert("the dwz supplement that holds its shared types is missing; pass its folder with --binary".to_owned());
+        }
+        let lost_supplement = main.sup.is_none() && sections::needs_supplement(&origin.file);
+        if lost_supplement {
+            let problem = "the dwz supplement that holds its shared types is missing; pass its folder with --binary";
+            problems.insert(problem.to_owned());
         }
         let mut dwarf = Dwarf {
             arena,
@@ -97,15 +112,22 @@ impl<'a> Dwarf<'a> {
             main: Arc::new(main),
             units: boxcar::Vec::new(),
             main_units: 0..0,
+            lost_supplement,
+            own_units: 0,
             supplement_units: 0..0,
             signatures: Mutex::default(),
             package: OnceLock::new(),
             coverage: OnceLock::new(),
             catalog: OnceLock::new(),
-            lines: OnceLock::new(),
+            split_files: OnceLock::new(),
+            imported: OnceLock::new(),
+            build_folders: OnceLock::new(),
+            inlined: Mutex::default(),
+            gaps: gaps::Gaps::default(),
             warnings: Mutex::new(problems),
         };
         dwarf.main_units = dwarf.add_file(&dwarf.main);
+        dwarf.own_units = dwarf.units.count() as u32;
         if let Some(supplement) = &dwarf.main.sup {
             dwarf.supplement_units = dwarf.add_file(supplement);
         }
@@ -119,6 +141,11 @@ impl<'a> Dwarf<'a> {
     }
 
     pub(crate) fn warnings(&self) -> Vec<String> {
-        (self.warnings.lock()).map_or(Vec::new(), |warnings| warnings.iter().cloned().collect())
+        let warnings = self.warnings.lock();
+        match warnings.as_deref() {
+            Ok(warnings) if !warnings.is_empty() => warnings.iter().cloned().collect(),
+            // Any other warning is the better explanation of what is missing.
+            _ => self.gaps.warning().into_iter().collect(),
+        }
     }
 }

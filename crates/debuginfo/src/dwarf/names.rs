@@ -1,29 +1,116 @@
 //! Spells types as their source does, without lowering them.
 
+use std::cell::Cell;
+
 use super::entry::{Entry, is_record};
 use super::{DieRef, LONGEST_CHAIN};
 use crate::Language;
+use crate::elf::demangle;
 
 pub(super) const ANONYMOUS: &str = "(anonymous)";
+pub(super) const ANONYMOUS_NAMESPACE: &str = "(anonymous namespace)";
+/// How many types one name may mention.
+const MOST_MENTIONS: usize = 10_000;
+
+/// Bounds the depth and the work of spelling one name, since damaged references can form cycles.
+#[derive(Clone, Copy)]
+struct Budget<'b> {
+    depth: usize,
+    mentions: &'b Cell<usize>,
+}
+
+impl Budget<'_> {
+    fn with<T>(spell: impl FnOnce(Budget<'_>) -> T) -> T {
+        spell(Budget {
+            depth: LONGEST_CHAIN,
+            mentions: &Cell::new(MOST_MENTIONS),
+        })
+    }
+
+    fn deeper(self) -> Option<Self> {
+        self.mentions.set(self.mentions.get().checked_sub(1)?);
+        let depth = self.depth.checked_sub(1)?;
+        Some(Budget { depth, ..self })
+    }
+}
 
 impl<'d, 'a> Entry<'d, 'a> {
     /// With its namespaces and enclosing records. An anonymous record goes by its typedef.
     pub(super) fn qualified_name(&self) -> Option<String> {
+        Budget::with(|budget| self.qualified_within(budget))
+    }
+
+    fn qualified_within(&self, budget: Budget<'_>) -> Option<String> {
         let scoped = self.dwarf.language(self.unit) != Language::C;
         let mut entry = self.named_entry();
-        let mut name = entry.name()?.into_owned();
+        let Some(mut name) = entry.name_with_arguments(budget) else {
+            return entry.linkage_name();
+        };
         for _ in 0..LONGEST_CHAIN {
-            let Some(parent) = entry.parent().filter(|_| scoped) else {
+            let Some(parent) = scoped.then(|| entry.parent()).flatten() else {
                 return Some(name);
             };
             entry = parent.named_entry();
             let unnamed = match entry.tag() {
-                gimli::DW_TAG_namespace => "(anonymous namespace)",
+                gimli::DW_TAG_namespace => ANONYMOUS_NAMESPACE,
                 _ => ANONYMOUS,
             };
-            name = format!("{}::{name}", entry.name().as_deref().unwrap_or(unnamed));
+            let scope = entry.name_with_arguments(budget);
+            if let Some(scopes) = scope.is_none().then(|| entry.linkage_name()).flatten() {
+                return Some(format!("{scopes}::{name}"));
+            }
+            name = format!("{}::{name}", scope.as_deref().unwrap_or(unnamed));
         }
         None
+    }
+
+    /// g++ often drops the typedef that names an anonymous struct, but mangles the name for it.
+    fn linkage_name(&self) -> Option<String> {
+        let mangled = self
+            .text(gimli::DW_AT_linkage_name)
+            .or_else(|| self.text(gimli::DW_AT_MIPS_linkage_name))?;
+        let symbol = demangle(&format!("_ZTS{mangled}"));
+        symbol.strip_prefix("typeinfo name for ").map(String::from)
+    }
+
+    /// clang's `-gsimple-template-names` leaves the arguments to the first children alone.
+    fn name_with_arguments(&self, budget: Budget<'_>) -> Option<String> {
+        let name = self.name()?;
+        let bare = is_record(self.tag())
+            && !name.ends_with('>')
+            && self.first_child_tag().is_some_and(is_template_argument)
+            && self.dwarf.language(self.unit) == Language::Cpp;
+        Some(match bare {
+            true => format!("{name}<{}>", self.template_arguments(budget).join(", ")),
+            false => name.into_owned(),
+        })
+    }
+
+    fn template_arguments(&self, budget: Budget<'_>) -> Vec<String> {
+        let Some(budget) = budget.deeper() else {
+            return Vec::new();
+        };
+        let spell = |argument: &Self| match argument.tag() {
+            gimli::DW_TAG_template_type_parameter => vec![argument.spell_target(budget)],
+            gimli::DW_TAG_GNU_template_parameter_pack => argument.template_arguments(budget),
+            _ => {
+                let value = argument.raw.attr(gimli::DW_AT_const_value);
+                let value = value
+                    .and_then(|value| value.sdata_value())
+                    .map(|n| n.to_string());
+                let template = || {
+                    argument
+                        .text(gimli::DW_AT_GNU_template_name)
+                        .map(String::from)
+                };
+                value.or_else(template).into_iter().collect()
+            }
+        };
+        let children = self.children();
+        let arguments = children
+            .iter()
+            .filter(|child| is_template_argument(child.tag()));
+        arguments.flat_map(spell).collect()
     }
 
     /// The entry that has this one's name and place: its declaration, type unit or typedef.
@@ -64,22 +151,22 @@ impl<'d, 'a> Entry<'d, 'a> {
 
     /// The type that this entry's `DW_AT_type` names.
     pub(super) fn spell_type(&self) -> String {
-        self.spell_target(LONGEST_CHAIN)
+        Budget::with(|budget| self.spell_target(budget))
     }
 
     pub(super) fn spell(&self) -> String {
-        self.spell_within(LONGEST_CHAIN)
+        Budget::with(|budget| self.spell_within(budget))
     }
 
-    fn spell_target(&self, depth: usize) -> String {
-        match (self.follow(gimli::DW_AT_type), depth.checked_sub(1)) {
-            (Some(target), Some(depth)) => target.spell_within(depth),
+    fn spell_target(&self, budget: Budget<'_>) -> String {
+        match (self.follow(gimli::DW_AT_type), budget.deeper()) {
+            (Some(target), Some(budget)) => target.spell_within(budget),
             _ => "void".to_owned(),
         }
     }
 
-    fn spell_within(&self, depth: usize) -> String {
-        let target = || self.spell_target(depth);
+    fn spell_within(&self, budget: Budget<'_>) -> String {
+        let target = || self.spell_target(budget);
         let declarator = |symbol: &str| match target() {
             function if function.ends_with("()") => {
                 format!("{}({symbol})()", function.trim_end_matches("()"))
@@ -111,7 +198,7 @@ impl<'d, 'a> Entry<'d, 'a> {
                     }
                 })
             }
-            tag => self.qualified_name().unwrap_or_else(|| {
+            tag => self.qualified_within(budget).unwrap_or_else(|| {
                 match tag {
                     gimli::DW_TAG_union_type => "union {…}",
                     gimli::DW_TAG_enumeration_type => "enum {…}",
@@ -135,4 +222,14 @@ impl<'d, 'a> Entry<'d, 'a> {
         };
         subranges.take(LONGEST_CHAIN).map(count).collect()
     }
+}
+
+fn is_template_argument(tag: gimli::DwTag) -> bool {
+    matches!(
+        tag,
+        gimli::DW_TAG_template_type_parameter
+            | gimli::DW_TAG_template_value_parameter
+            | gimli::DW_TAG_GNU_template_parameter_pack
+            | gimli::DW_TAG_GNU_template_template_param
+    )
 }

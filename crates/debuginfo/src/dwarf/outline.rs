@@ -1,23 +1,31 @@
 //! One quick pass over a unit, noting where its functions, variables, scopes and records are.
+//! On a large binary this pass is most of the time taken, so it reads no attribute that it can skip.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset};
+use gimli::{Abbreviation, AttributeValue, DebugStrOffset, DwTag, EntriesRaw, UnitOffset};
 use rustc_hash::FxHashMap;
 
 use super::entry::{Entry, is_record};
 use super::expression::static_address;
+use super::globals::pieces;
 use super::units::Unit;
 use super::{Bytes, DieRef, Dwarf};
+use crate::Language;
 
 /// Entries go by their offset in the unit.
 #[derive(Default)]
 pub(super) struct Outline<'a> {
     /// Sorted by start.
     pub(super) functions: Vec<(Range<u64>, u32)>,
+    /// Functions with unmangled names whose code the linker dropped, by the name's hash.
+    pub(super) discarded: Vec<(u64, u32)>,
     pub(super) globals: FxHashMap<u64, u32>,
-    /// Functions and variables that are defined elsewhere, by symbol name.
-    pub(super) declarations: FxHashMap<&'a [u8], u32>,
+    /// Functions and variables that are defined elsewhere, each with the offset of its symbol in
+    /// `.debug_str`, or else `NOT_POOLED`. Few units are ever asked for one.
+    declarations: Vec<(u32, u32)>,
+    declarations_by_symbol: OnceLock<FxHashMap<&'a [u8], u32>>,
     /// The enclosing namespace or record of each type, typedef and namespace that has one. Sorted.
     pub(super) parents: Vec<(u32, u32)>,
     /// A typedef of each type that has one.
@@ -25,7 +33,10 @@ pub(super) struct Outline<'a> {
     pub(super) definitions: Vec<Definition<'a>>,
     /// Whether any variable has a type, which none does in a build with line tables only.
     pub(super) typed: bool,
+    pub(super) damaged: bool,
 }
+
+const NOT_POOLED: u32 = u32::MAX;
 
 pub(super) struct Definition<'a> {
     pub(super) name: &'a [u8],
@@ -37,7 +48,7 @@ pub(super) struct Definition<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Detail {
     Everything,
-    /// Only `definitions` and `globals`.
+    /// Only `definitions`, `globals` and `discarded`.
     Definitions,
 }
 
@@ -48,9 +59,11 @@ struct Facts<'a> {
     symbol: Option<AttributeValue<Bytes<'a>>>,
     location: Option<gimli::Expression<Bytes<'a>>>,
     target: Option<UnitOffset>,
-    specification: Option<UnitOffset>,
     sibling: Option<UnitOffset>,
-    size_and_line: u64,
+    size: u64,
+    file: u64,
+    line: u64,
+    specifies: bool,
     declaration: bool,
     has_code: bool,
     typed: bool,
@@ -61,6 +74,16 @@ struct Scope {
     depth: isize,
     offset: u32,
     hash: u64,
+    is_record: bool,
+}
+
+struct Scan<'d, 'a> {
+    dwarf: &'d Dwarf<'a>,
+    unit: &'d Unit<'a>,
+    everything: bool,
+    outline: Outline<'a>,
+    scopes: Vec<Scope>,
+    file_hashes: FxHashMap<u64, u64>,
 }
 
 impl<'a> Dwarf<'a> {
@@ -70,155 +93,246 @@ impl<'a> Dwarf<'a> {
     }
 
     pub(super) fn scan(&self, unit: &Unit<'a>, detail: Detail) -> Outline<'a> {
-        let mut outline = Outline::default();
-        if self.scan_into(unit, detail, &mut outline).is_err() {
+        let mut scan = Scan {
+            dwarf: self,
+            unit,
+            everything: detail == Detail::Everything,
+            outline: Outline::default(),
+            scopes: Vec::new(),
+            file_hashes: FxHashMap::default(),
+        };
+        if scan.run().is_err() {
             self.warn_of_unit(unit.id);
-            return Outline::default();
+            return Outline {
+                damaged: true,
+                ..Outline::default()
+            };
         }
-        outline.functions.sort_by_key(|(range, _)| range.start);
-        outline
+        (scan.outline.functions).sort_by_key(|(range, _)| range.start);
+        scan.outline
     }
 
-    fn scan_into(
-        &self,
-        unit: &Unit<'a>,
-        detail: Detail,
-        outline: &mut Outline<'a>,
-    ) -> gimli::Result<()> {
-        let everything = detail == Detail::Everything;
-        let text = |value| Some(unit.reader().attr_string(value?).ok()?.slice());
-        let mut entries = unit.raw.entries_raw(None)?;
-        let mut scopes: Vec<Scope> = Vec::new();
+    pub(super) fn declared_in(&self, unit: &Unit<'a>, symbol: &str) -> Option<u32> {
+        let outline = self.outline(unit);
+        let symbol_of = |&(offset, pooled): &(u32, u32)| {
+            if pooled != NOT_POOLED {
+                let text = unit.sections.string(DebugStrOffset(pooled as usize));
+                return Some((text.ok()?.slice(), offset));
+            }
+            let entry = self.wrap(unit, unit.raw.entry(UnitOffset(offset as usize)).ok()?);
+            let mut names = [
+                gimli::DW_AT_linkage_name,
+                gimli::DW_AT_MIPS_linkage_name,
+                gimli::DW_AT_name,
+            ]
+            .into_iter();
+            Some((names.find_map(|name| entry.bytes(name))?, offset))
+        };
+        // Backwards, so that the first declaration of a symbol is the one kept.
+        let index = || {
+            outline
+                .declarations
+                .iter()
+                .rev()
+                .filter_map(symbol_of)
+                .collect()
+        };
+        let by_symbol = outline.declarations_by_symbol.get_or_init(index);
+        by_symbol.get(symbol.as_bytes()).copied()
+    }
+}
+
+impl<'d, 'a> Scan<'d, 'a> {
+    fn run(&mut self) -> gimli::Result<()> {
+        let raw = &self.unit.raw;
+        let mut entries = raw.entries_raw(None)?;
         // The depth of the entry at which `entries` last restarted.
         let mut base_depth = 0;
         while !entries.is_empty() {
             let depth = base_depth + entries.next_depth();
             let position = entries.next_offset();
-            let offset = DieRef::new(unit.id, position).offset;
             let Some(abbreviation) = entries.read_abbreviation()? else {
                 continue;
             };
             let tag = abbreviation.tag();
-            let is_scope = is_record(tag) || tag == gimli::DW_TAG_namespace;
-            let wanted = match tag {
-                gimli::DW_TAG_variable
-                | gimli::DW_TAG_subprogram
-                | gimli::DW_TAG_enumeration_type => true,
-                gimli::DW_TAG_typedef => everything,
-                _ => is_scope,
-            };
-            while scopes.last().is_some_and(|scope| scope.depth >= depth) {
-                scopes.pop();
+            while self.scopes.last().is_some_and(|scope| scope.depth >= depth) {
+                self.scopes.pop();
             }
-            if !wanted {
+            if !self.wants(tag) {
+                self.outline.typed |= tag == gimli::DW_TAG_formal_parameter;
                 entries.skip_attributes(abbreviation.attributes())?;
                 continue;
             }
-            let facts = read_facts(&mut entries, abbreviation)?;
-            let parent = scopes.last().copied();
+            let mut facts = Facts::default();
+            facts.read(&mut entries, abbreviation)?;
+            let offset = DieRef::new(self.unit.id, position).offset;
             match tag {
                 gimli::DW_TAG_variable | gimli::DW_TAG_subprogram => {
-                    outline.typed |= facts.typed;
-                    if let Some(address) = facts
-                        .location
-                        .and_then(|location| static_address(unit, location))
-                    {
-                        outline.globals.entry(address).or_insert(offset);
-                    }
-                    if everything && facts.has_code {
-                        let entry = Entry {
-                            dwarf: self,
-                            unit,
-                            raw: unit.raw.entry(position)?,
-                        };
-                        outline
-                            .functions
-                            .extend(entry.ranges().into_iter().map(|range| (range, offset)));
-                    }
-                    if everything
-                        && facts.declaration
-                        && let Some(name) = text(facts.symbol.or(facts.name))
-                    {
-                        outline.declarations.entry(name).or_insert(offset);
-                    }
+                    self.note_object(offset, &facts)?
                 }
-                _ if everything => {
-                    outline
-                        .parents
-                        .extend(parent.map(|parent| (offset, parent.offset)));
-                    if let Some(target) = facts.target.filter(|_| tag == gimli::DW_TAG_typedef) {
-                        outline.typedefs.entry(target.0 as u32).or_insert(offset);
-                    }
-                }
-                _ => {}
+                _ => self.note_type(tag, offset, depth, &facts)?,
             }
-            if is_scope {
-                let declared_name = || {
-                    unit.raw
-                        .entry(facts.specification?)
-                        .ok()?
-                        .attr_value_raw(gimli::DW_AT_name)
-                };
-                let name = text(facts.name.or_else(declared_name));
-                let hash = hash_of((parent.map(|parent| parent.hash), name));
-                scopes.push(Scope {
-                    depth,
-                    offset,
-                    hash,
-                });
-                if let Some(name) = name.filter(|_| is_record(tag) && !facts.declaration) {
-                    let fingerprint = hash_of((hash, facts.size_and_line));
-                    outline.definitions.push(Definition {
-                        name,
-                        offset,
-                        fingerprint,
-                    });
-                }
-            }
-            let childless = tag == gimli::DW_TAG_enumeration_type
-                || (tag == gimli::DW_TAG_subprogram && facts.declaration);
-            if let Some(next) = facts
-                .sibling
-                .filter(|next| childless && next.0 > position.0)
-            {
-                entries = unit.raw.entries_raw(Some(next))?;
+            let next = facts.sibling.filter(|next| next.0 > position.0);
+            if let Some(next) = next.filter(|_| self.holds_nothing_wanted(tag, &facts)) {
+                entries = raw.entries_raw(Some(next))?;
                 base_depth = depth;
             }
         }
         Ok(())
     }
-}
 
-fn read_facts<'a>(
-    entries: &mut EntriesRaw<'_, Bytes<'a>>,
-    abbreviation: &Abbreviation,
-) -> gimli::Result<Facts<'a>> {
-    let mut facts = Facts::default();
-    for specification in abbreviation.attributes() {
-        let attribute = entries.read_attribute_inline(*specification)?;
-        let local = || match attribute.raw_value() {
-            AttributeValue::UnitRef(offset) => Some(offset),
-            _ => None,
-        };
-        match attribute.name() {
-            gimli::DW_AT_name => facts.name = Some(attribute.raw_value()),
-            gimli::DW_AT_linkage_name | gimli::DW_AT_MIPS_linkage_name => {
-                facts.symbol = Some(attribute.raw_value());
-            }
-            gimli::DW_AT_location => facts.location = attribute.exprloc_value(),
-            gimli::DW_AT_type => (facts.target, facts.typed) = (local(), true),
-            gimli::DW_AT_specification => facts.specification = local(),
-            gimli::DW_AT_sibling => facts.sibling = local(),
-            gimli::DW_AT_byte_size => facts.size_and_line ^= attribute.udata_value().unwrap_or(0),
-            gimli::DW_AT_decl_line => {
-                facts.size_and_line ^= attribute.udata_value().unwrap_or(0) << 32
-            }
-            gimli::DW_AT_declaration => facts.declaration = true,
-            gimli::DW_AT_low_pc | gimli::DW_AT_ranges => facts.has_code = true,
-            _ => {}
+    fn wants(&self, tag: DwTag) -> bool {
+        match tag {
+            gimli::DW_TAG_variable
+            | gimli::DW_TAG_subprogram
+            | gimli::DW_TAG_enumeration_type
+            | gimli::DW_TAG_namespace => true,
+            gimli::DW_TAG_typedef => self.everything,
+            _ => is_record(tag),
         }
     }
-    Ok(facts)
+
+    fn holds_nothing_wanted(&self, tag: DwTag, facts: &Facts<'a>) -> bool {
+        match tag {
+            gimli::DW_TAG_enumeration_type => true,
+            gimli::DW_TAG_subprogram => facts.declaration,
+            // A C struct is no scope.
+            _ => is_record(tag) && self.unit.language == Some(Language::C),
+        }
+    }
+
+    fn note_object(&mut self, offset: u32, facts: &Facts<'a>) -> gimli::Result<()> {
+        self.outline.typed |= facts.typed;
+        if let Some(location) = facts.location {
+            match static_address(self.unit, location) {
+                Some(address) => _ = self.outline.globals.entry(address).or_insert(offset),
+                None => {
+                    let pieces = pieces(self.unit, location).into_iter();
+                    (self.outline.globals).extend(pieces.map(|(address, _)| (address, offset)));
+                }
+            }
+        }
+        let unmangled = facts.symbol.is_none()
+            && (facts.name.is_some() || self.unit.language == Some(Language::C));
+        if facts.has_code && (self.everything || unmangled) {
+            let entry = self.entry(offset)?;
+            let ranges = entry.ranges();
+            if ranges.is_empty() && unmangled {
+                let name = entry.inherited(|entry| entry.bytes(gimli::DW_AT_name));
+                (self.outline.discarded).extend(name.map(|name| (hash_of(name), offset)));
+            }
+            (self.outline.functions).extend(ranges.into_iter().map(|range| (range, offset)));
+        }
+        // A member's plain name is not its symbol.
+        let is_member = || self.scopes.last().is_some_and(|scope| scope.is_record);
+        if self.everything
+            && facts.declaration
+            && let Some(symbol) = facts.symbol.or(facts.name.filter(|_| !is_member()))
+        {
+            let pooled = match symbol {
+                AttributeValue::DebugStrRef(text) => Some(text),
+                AttributeValue::DebugStrOffsetsIndex(index) => {
+                    self.unit.reader().string_offset(index).ok()
+                }
+                _ => None,
+            };
+            let pooled = pooled.and_then(|text| u32::try_from(text.0).ok());
+            self.outline
+                .declarations
+                .push((offset, pooled.unwrap_or(NOT_POOLED)));
+        }
+        Ok(())
+    }
+
+    fn note_type(
+        &mut self,
+        tag: DwTag,
+        offset: u32,
+        depth: isize,
+        facts: &Facts<'a>,
+    ) -> gimli::Result<()> {
+        let parent = self.scopes.last().copied();
+        if self.everything {
+            (self.outline.parents).extend(parent.map(|parent| (offset, parent.offset)));
+            if let Some(target) = facts.target.filter(|_| tag == gimli::DW_TAG_typedef) {
+                self.outline
+                    .typedefs
+                    .entry(target.0 as u32)
+                    .or_insert(offset);
+            }
+        }
+        if !is_record(tag) && tag != gimli::DW_TAG_namespace {
+            return Ok(());
+        }
+        let name = match facts.name {
+            Some(name) => self
+                .unit
+                .reader()
+                .attr_string(name)
+                .ok()
+                .map(|name| name.slice()),
+            None if facts.specifies => {
+                (self.entry(offset)?).inherited(|entry| entry.bytes(gimli::DW_AT_name))
+            }
+            None => None,
+        };
+        let hash = hash_of((parent.map(|parent| parent.hash), name));
+        self.scopes.push(Scope {
+            depth,
+            offset,
+            hash,
+            is_record: is_record(tag),
+        });
+        if let Some(name) = name.filter(|_| is_record(tag) && !facts.declaration) {
+            let file = *(self.file_hashes.entry(facts.file))
+                .or_insert_with(|| self.dwarf.file_hash(self.unit, facts.file));
+            self.outline.definitions.push(Definition {
+                name,
+                offset,
+                fingerprint: hash_of((hash, facts.size, file, facts.line)),
+            });
+        }
+        Ok(())
+    }
+
+    fn entry(&self, offset: u32) -> gimli::Result<Entry<'d, 'a>> {
+        let raw = self.unit.raw.entry(UnitOffset(offset as usize))?;
+        Ok(self.dwarf.wrap(self.unit, raw))
+    }
+}
+
+impl<'a> Facts<'a> {
+    fn read(
+        &mut self,
+        entries: &mut EntriesRaw<'_, Bytes<'a>>,
+        abbreviation: &Abbreviation,
+    ) -> gimli::Result<()> {
+        for specification in abbreviation.attributes() {
+            let attribute = entries.read_attribute_inline(*specification)?;
+            let local = || match attribute.raw_value() {
+                AttributeValue::UnitRef(offset) => Some(offset),
+                _ => None,
+            };
+            let number = || attribute.udata_value().unwrap_or(0);
+            match attribute.name() {
+                gimli::DW_AT_name => self.name = Some(attribute.raw_value()),
+                gimli::DW_AT_linkage_name | gimli::DW_AT_MIPS_linkage_name => {
+                    self.symbol = Some(attribute.raw_value());
+                }
+                gimli::DW_AT_location => self.location = attribute.exprloc_value(),
+                gimli::DW_AT_type => (self.target, self.typed) = (local(), true),
+                gimli::DW_AT_specification => self.specifies = true,
+                gimli::DW_AT_sibling => self.sibling = local(),
+                gimli::DW_AT_byte_size => self.size = number(),
+                gimli::DW_AT_decl_file => self.file = number(),
+                gimli::DW_AT_decl_line => self.line = number(),
+                gimli::DW_AT_declaration => self.declaration = true,
+                gimli::DW_AT_low_pc | gimli::DW_AT_ranges => self.has_code = true,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn hash_of(value: impl std::hash::Hash) -> u64 {

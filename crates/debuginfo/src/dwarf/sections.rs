@@ -10,6 +10,9 @@ use crate::elf::ElfFile;
 
 /// Offsets are kept in 32 bits, as in the DWARF that compilers emit by default.
 const LARGEST_SECTION: u64 = 4 << 30;
+/// Real debug info decompresses to a few times the size of its file.
+const GREATEST_EXPANSION: u64 = 100;
+const ALWAYS_AFFORDABLE: u64 = 64 << 20;
 
 /// Owns the bytes that gimli borrows.
 #[derive(Default)]
@@ -61,18 +64,42 @@ pub(super) fn needs_supplement(file: &ElfFile) -> bool {
     (file.parse()).is_some_and(|elf| links.iter().any(|name| elf.section_by_name(name).is_some()))
 }
 
-pub(crate) fn decompress(stored: CompressedData<'_>) -> Result<Cow<'_, [u8]>, String> {
-    if stored.uncompressed_size > LARGEST_SECTION {
-        return Err("a debug section is larger than the limit of 4 GiB".to_owned());
+/// Refuses, before any work is done, sections that claim to decompress to too much.
+pub(crate) fn check_sizes<'a>(
+    sections: impl Iterator<Item = CompressedData<'a>>,
+    file_size: usize,
+) -> Result<(), String> {
+    let limit = ALWAYS_AFFORDABLE.max(file_size as u64 * GREATEST_EXPANSION);
+    let mut total = 0;
+    for section in sections {
+        if section.uncompressed_size > LARGEST_SECTION {
+            return Err("a debug section is larger than the limit of 4 GiB".to_owned());
+        }
+        total += section.uncompressed_size;
     }
+    match total <= limit {
+        true => Ok(()),
+        false => Err(format!(
+            "its debug info claims to decompress to more than the limit of {GREATEST_EXPANSION} \
+             times the file's size, so it is probably damaged; rebuild it"
+        )),
+    }
+}
+
+fn decompress(stored: CompressedData<'_>) -> Result<Cow<'_, [u8]>, String> {
     (stored.decompress())
-        .map_err(|error| format!("a debug section is damaged ({error}); rebuild it"))
+        .map_err(|error| format!("a debug section cannot be decompressed ({error}); rebuild it"))
 }
 
 impl<'a> Loaded<'a> {
     fn read(arena: &'a Arena, file: &ElfFile) -> Result<Self, String> {
         let file = &arena.files[arena.files.push(file.clone())];
         let elf = file.parse().ok_or("not an ELF file")?;
+        if !elf.is_little_endian() {
+            return Err(
+                "big-endian debug info is not supported, so it has symbols only".to_owned(),
+            );
+        }
         let stored = elf.sections().filter_map(|section| {
             let name = section.name().ok()?.replace(".zdebug_", ".debug_");
             let unused = ["macro", "macinfo", "names", "frame", "pub"]
@@ -82,6 +109,7 @@ impl<'a> Loaded<'a> {
                 .then_some((name, section.compressed_data().ok()?))
         });
         let mut stored: Vec<_> = stored.collect();
+        check_sizes(stored.iter().map(|(_, data)| *data), file.bytes().len())?;
         stored.sort_by_key(|(_, data)| std::cmp::Reverse(data.uncompressed_size));
         let plain = |(name, data): &(String, CompressedData<'a>)| {
             Ok(match decompress(*data)? {

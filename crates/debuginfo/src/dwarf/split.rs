@@ -65,21 +65,25 @@ impl<'a> Dwarf<'a> {
 
     fn package(&self) -> Option<&DwarfPackage<Bytes<'a>>> {
         let load = || {
-            let beside = [
-                &self.origin.binary,
-                &self.origin.recorded,
-                &self.origin.file.path,
-            ]
-            .map(|path| path.with_added_extension("dwp"));
-            let searched = self.origin.search.named(beside[1].file_name()?);
-            let file = beside
-                .iter()
-                .cloned()
-                .chain(searched)
-                .find_map(|path| ElfFile::open(&path).ok())?;
-            sections::load_package(self.arena, &file)
+            let mut units = self.main_units.clone().filter_map(|id| self.parse_unit(id));
+            let skeleton = units.find_map(|unit| unit.raw.dwo_id)?;
+            let origin = &self.origin;
+            let beside = [&origin.binary, &origin.recorded, &origin.file.path]
+                .map(|path| path.with_added_extension("dwp"));
+            let searched = self.split_files().iter();
+            let searched = searched.filter(|path| path.extension() == Some("dwp".as_ref()));
+            let mut candidates = beside.iter().chain(searched);
+            candidates.find_map(|path| {
+                let package = sections::load_package(self.arena, &ElfFile::open(path).ok()?)?;
+                package.cu_index.find(skeleton.0).map(|_| package)
+            })
         };
         self.package.get_or_init(load).as_ref()
+    }
+
+    fn split_files(&self) -> &[PathBuf] {
+        let search = || self.origin.search.with_extensions(&["dwo", "dwp"]);
+        self.split_files.get_or_init(search)
     }
 
     fn read_dwo(&self, skeleton: &Unit<'a>, dwo_id: DwoId) -> Option<Vec<u32>> {
@@ -96,10 +100,12 @@ impl<'a> Dwarf<'a> {
             .into_iter()
             .filter_map(|path| path.parent());
         let beside = folders.flat_map(|folder: &Path| [folder.join(&name), folder.join(base)]);
+        let searched = std::iter::once_with(|| self.split_files()).flatten();
+        let searched = searched.filter(|path| path.file_name() == Some(base));
         let mut candidates = [built_in.join(&name)]
             .into_iter()
             .chain(beside)
-            .chain(self.origin.search.named(base));
+            .chain(searched.cloned());
         candidates.find_map(|path| {
             let mut parts = sections::load_split(self.arena, &ElfFile::open(&path).ok()?).ok()?;
             parts.iter_mut().for_each(|part| part.make_dwo(&self.main));

@@ -1,11 +1,13 @@
-//! The table of units from all files, and which unit covers an address.
+//! The table of units from all files.
 
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use gimli::{AttributeValue, SectionId, UnitHeader, UnitType};
-use rustc_hash::FxHashSet;
+use gimli::{AttributeValue, DebugInfoOffset, Reader, Section, UnitHeader, UnitType};
 
+use super::lines::LineTable;
 use super::outline::Outline;
 use super::{Bytes, DieRef, Dwarf, Sections};
 use crate::Language;
@@ -19,7 +21,7 @@ pub(super) struct Slot<'a> {
     pub(super) skeleton: Option<u32>,
     /// For a skeleton, its split units; the compilation unit is first.
     pub(super) split: OnceLock<Vec<u32>>,
-    parsed: OnceLock<Option<Box<Unit<'a>>>>,
+    pub(super) parsed: OnceLock<Option<Box<Unit<'a>>>>,
 }
 
 pub(super) struct Unit<'a> {
@@ -27,7 +29,10 @@ pub(super) struct Unit<'a> {
     pub(super) sections: Arc<Sections<'a>>,
     pub(super) raw: RawUnit<'a>,
     pub(super) outline: OnceLock<Outline<'a>>,
-    language: Option<Language>,
+    pub(super) lines: OnceLock<Option<Box<LineTable<'a>>>>,
+    pub(super) imports: OnceLock<Vec<u32>>,
+    /// Partial units have none.
+    pub(super) language: Option<Language>,
 }
 
 impl<'a> Unit<'a> {
@@ -36,22 +41,43 @@ impl<'a> Unit<'a> {
     }
 }
 
-/// Address ranges by start, each with its unit and the greatest end up to there.
-pub(super) struct Coverage(Vec<(Range<u64>, u32, u64)>);
-
 impl<'a> Dwarf<'a> {
     /// Adds the units of the main file or its supplement. Those in `.debug_info` are returned.
     pub(super) fn add_file(&self, sections: &Arc<Sections<'a>>) -> Range<u32> {
         let first = self.units.count() as u32;
-        let mut headers = sections.units();
-        loop {
-            match headers.next() {
-                Ok(Some(header)) => _ = self.add_unit(sections, header, None),
-                Ok(None) => break,
-                Err(error) => break self.warn(format!(
-                    "debug info is damaged after {} units ({error}), and the rest is skipped; rebuild it",
-                    self.units.count()
-                )),
+        let info = &sections.debug_info;
+        let header_at = |offset| info.header_from_offset(DebugInfoOffset(offset)).ok();
+        let listed: LazyCell<BTreeSet<usize>, _> = LazyCell::new(|| {
+            let lists = sections.debug_aranges.headers().map_while(Result::ok);
+            lists.map(|list| list.debug_info_offset().0).collect()
+        });
+        let end = info.reader().len();
+        let mut offset = 0;
+        while offset < end {
+            if let Some(header) = header_at(offset) {
+                self.add_unit(sections, header, None);
+                offset += header.length_including_self();
+                continue;
+            }
+            // The header's length may have survived. If not, other units' address lists lead on.
+            let length = info
+                .reader()
+                .range_from(offset..)
+                .read_initial_length()
+                .ok();
+            let after = length.and_then(|(length, format)| {
+                (offset + usize::from(format.initial_length_size())).checked_add(length)
+            });
+            let mut onward = after.into_iter().chain(listed.range(offset + 1..).copied());
+            match onward.find(|&next| next == end || header_at(next).is_some()) {
+                Some(next) => self.warn_of_unit_at(std::mem::replace(&mut offset, next)),
+                None => {
+                    self.warn(format!(
+                        "debug info is damaged from the compilation unit at {offset:#x} on, so \
+                         that code has no members; rebuild it"
+                    ));
+                    break;
+                }
             }
         }
         let added = first..self.units.count() as u32;
@@ -114,6 +140,8 @@ impl<'a> Dwarf<'a> {
         };
         Some(Unit {
             id,
+            lines: OnceLock::new(),
+            imports: OnceLock::new(),
             sections: Arc::clone(&slot.sections),
             raw,
             outline: OnceLock::new(),
@@ -122,29 +150,28 @@ impl<'a> Dwarf<'a> {
     }
 
     pub(super) fn warn_of_unit(&self, id: u32) {
-        let offset = self.units[id as usize].header.offset().0;
+        self.warn_of_unit_at(self.units[id as usize].header.offset().0);
+    }
+
+    fn warn_of_unit_at(&self, offset: usize) {
         self.warn(format!(
             "the compilation unit at {offset:#x} is damaged, so its code has no members; rebuild it"
         ));
     }
 
-    /// dwz's partial units name no language, so they take that of the module's first unit.
-    pub(super) fn language(&self, unit: &Unit<'a>) -> Language {
-        let own = |id| {
-            self.unit(id)?
-                .language
-                .filter(|&language| language != Language::Other)
-        };
-        let covering = || self.coverage().0.iter().find_map(|(_, id, _)| own(*id));
-        unit.language.or_else(covering).unwrap_or(Language::Other)
-    }
-
-    /// The unit that holds an offset in the `.debug_info` of one of `units`.
+    /// The entry at an offset in the `.debug_info` that holds `units`.
     pub(super) fn entry_at_offset(
         &self,
         units: Range<u32>,
-        offset: gimli::DebugInfoOffset,
+        offset: DebugInfoOffset,
     ) -> Option<DieRef> {
+        let unit = self.unit_from(units, offset)?;
+        let header = &self.units[unit as usize].header;
+        Some(DieRef::new(unit, offset.to_unit_offset(header)?))
+    }
+
+    /// The last of `units` to start at or before `offset`, or else the first.
+    pub(super) fn unit_from(&self, units: Range<u32>, offset: DebugInfoOffset) -> Option<u32> {
         let (mut low, mut high) = (units.start, units.end);
         while high - low > 1 {
             let middle = low + (high - low) / 2;
@@ -154,73 +181,7 @@ impl<'a> Dwarf<'a> {
                 high = middle;
             }
         }
-        let header = &self.units.get(low as usize).filter(|_| low < high)?.header;
-        Some(DieRef::new(low, offset.to_unit_offset(header)?))
-    }
-
-    /// In link order: where several units describe one inline function, the first one's was kept.
-    pub(super) fn units_covering(&self, address: u64) -> Vec<u32> {
-        let ranges = &self.coverage().0;
-        let started = &ranges[..ranges.partition_point(|(range, ..)| range.start <= address)];
-        let open = started
-            .iter()
-            .rev()
-            .take_while(|(.., furthest)| *furthest > address);
-        let mut units: Vec<u32> = open
-            .filter(|(range, ..)| range.end > address)
-            .map(|(_, unit, _)| *unit)
-            .collect();
-        units.sort_unstable();
-        units
-    }
-
-    fn coverage(&self) -> &Coverage {
-        self.coverage.get_or_init(|| {
-            let mut ranges = self.listed_ranges();
-            let listed: FxHashSet<u32> = ranges.iter().map(|(_, unit, _)| *unit).collect();
-            for id in self.main_units.clone().filter(|id| !listed.contains(id)) {
-                let header = &self.units[id as usize].header;
-                let has_code = matches!(
-                    header.type_(),
-                    UnitType::Compilation | UnitType::Skeleton(_)
-                );
-                if has_code
-                    && header.section() == SectionId::DebugInfo
-                    && let Some(unit) = self.parse_unit(id)
-                {
-                    let own = unit
-                        .reader()
-                        .unit_ranges()
-                        .into_iter()
-                        .flatten()
-                        .map_while(Result::ok);
-                    ranges.extend(own.map(|range| (range.begin..range.end, id, 0)));
-                }
-            }
-            ranges.retain(|(range, ..)| range.start != 0);
-            ranges.sort_by_key(|(range, ..)| range.start);
-            let mut furthest = 0;
-            for (range, _, slot) in &mut ranges {
-                furthest = range.end.max(furthest);
-                *slot = furthest;
-            }
-            Coverage(ranges)
-        })
-    }
-
-    fn listed_ranges(&self) -> Vec<(Range<u64>, u32, u64)> {
-        let mut ranges = Vec::new();
-        for header in self.main.debug_aranges.headers().map_while(Result::ok) {
-            // No unit header is longer than this, and no unit with code is shorter.
-            let inside = gimli::DebugInfoOffset(header.debug_info_offset().0.saturating_add(20));
-            if let Some(die) = self.entry_at_offset(self.main_units.clone(), inside) {
-                let entries = header.entries().map_while(Result::ok);
-                ranges.extend(
-                    entries.map(|entry| (entry.range().begin..entry.range().end, die.unit, 0)),
-                );
-            }
-        }
-        ranges
+        (low < high).then_some(low)
     }
 }
 

@@ -102,6 +102,8 @@ pub(crate) struct Image {
     pub(crate) fixed: bool,
     /// The distance from the first thread-local variable to the thread pointer.
     pub(crate) thread_block: u64,
+    /// Where the initial values of thread-local variables lie.
+    pub(crate) thread_template: u64,
     relocatable: bool,
     /// File offsets, and the address of the first.
     segments: Vec<(Range<u64>, u64)>,
@@ -117,11 +119,13 @@ impl Image {
         });
         let mut sections: Vec<Section> = elf.sections().filter_map(loaded_section).collect();
         sections.sort_by_key(|section| section.addresses.start);
+        let (thread_template, thread_block) = thread_segment(&elf).unwrap_or_default();
         Some(Image {
             x86_64: elf.architecture() == Architecture::X86_64,
             fixed: elf.kind() != ObjectKind::Dynamic,
             relocatable: elf.kind() == ObjectKind::Relocatable,
-            thread_block: thread_block(&elf).unwrap_or(0),
+            thread_block,
+            thread_template,
             segments: segments.collect(),
             sections,
             file: file.clone(),
@@ -155,6 +159,7 @@ impl Image {
 
     pub(crate) fn is_data(&self, address: u64) -> bool {
         self.section_at(address).is_some_and(|s| !s.executable)
+            || (self.relocatable && relocatable::IMPORTS.contains(&address))
     }
 
     pub(crate) fn in_one_section(&self, a: u64, b: u64) -> bool {
@@ -185,13 +190,16 @@ fn loaded_section(section: object::Section<'_, '_>) -> Option<Section> {
     })
 }
 
-fn thread_block(elf: &object::File<'_>) -> Option<u64> {
+/// Its address, and its size once aligned.
+fn thread_segment(elf: &object::File<'_>) -> Option<(u64, u64)> {
     let object::File::Elf64(elf) = elf else {
         return None;
     };
     let endian = elf.endian();
     let headers = elf.elf_program_headers();
     let tls = headers.iter().find(|h| h.p_type(endian) == PT_TLS)?;
-    tls.p_memsz(endian)
-        .checked_next_multiple_of(tls.p_align(endian).max(1))
+    let size = tls
+        .p_memsz(endian)
+        .checked_next_multiple_of(tls.p_align(endian).max(1))?;
+    Some((tls.p_vaddr(endian), size))
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
 
+use super::relocatable::IMPORTS;
 use super::{ElfFile, THREAD_LOCAL_BASE};
 use crate::LinkAddr;
 
@@ -30,28 +31,39 @@ pub(crate) struct Symbols {
 }
 
 impl Symbols {
+    /// Reads the first full symbol table, or failing that the dynamic symbols.
     pub(crate) fn read<'a>(files: impl Iterator<Item = &'a ElfFile>) -> Self {
+        let files: Vec<_> = files.filter_map(ElfFile::parse).collect();
+        let full = files.iter().map(|elf| (elf, elf.symbols()));
+        let dynamic = files.iter().map(|elf| (elf, elf.dynamic_symbols()));
+        let tables = full.chain(dynamic).map(|(elf, table)| Self::of(elf, table));
+        tables
+            .into_iter()
+            .find(|symbols| !symbols.entries.is_empty())
+            .unwrap_or_default()
+    }
+
+    fn of<'d>(elf: &object::File<'d>, table: object::SymbolIterator<'d, '_>) -> Self {
         let mut names = String::new();
         let mut ranked = Vec::new();
-        for elf in files.filter_map(ElfFile::parse) {
-            for symbol in elf.symbols().chain(elf.dynamic_symbols()) {
-                let (Some(start), Ok(name)) = (address_of(&elf, &symbol), symbol.name()) else {
-                    continue;
-                };
-                // Arm marks the starts of code and data with `$x` and `$d`.
-                if name.is_empty() || name.starts_with('$') {
-                    continue;
-                }
-                let underscores = name.len() - name.trim_start_matches('_').len();
-                let rank = (symbol.size() > 0, symbol.is_global(), !underscores);
-                let entry = Entry {
-                    start,
-                    size: symbol.size(),
-                    name: names.len()..names.len() + name.len(),
-                };
-                names.push_str(name);
-                ranked.push((rank, entry));
+        for symbol in table {
+            let (Some(start), Ok(name)) = (address_of(elf, &symbol), symbol.name()) else {
+                continue;
+            };
+            let name = name.split_once('@').map_or(name, |(name, _version)| name);
+            // Arm marks the starts of code and data with `$x` and `$d`.
+            if name.is_empty() || name.starts_with('$') {
+                continue;
             }
+            let underscores = name.len() - name.trim_start_matches('_').len();
+            let rank = (symbol.size() > 0, symbol.is_global(), !underscores);
+            let entry = Entry {
+                start,
+                size: symbol.size(),
+                name: names.len()..names.len() + name.len(),
+            };
+            names.push_str(name);
+            ranked.push((rank, entry));
         }
         ranked.sort_by_key(|(rank, entry)| (entry.start, *rank));
         let entries = ranked.into_iter().map(|(_, entry)| entry).collect();
@@ -65,6 +77,12 @@ impl Symbols {
         earlier
             .find(|entry| entry.size > 0)
             .filter(|entry| address - entry.start < entry.size)
+    }
+
+    pub(crate) fn names_at(&self, start: u64) -> Vec<&str> {
+        let earlier = self.up_to(start).iter().rev();
+        let here = earlier.take_while(|entry| entry.start == start && entry.size > 0);
+        here.map(|entry| self.name(entry)).collect()
     }
 
     /// Hand-written assembly often has labels without a size.
@@ -86,7 +104,12 @@ impl Symbols {
 }
 
 pub(super) fn address_of(elf: &object::File<'_>, symbol: &object::Symbol<'_, '_>) -> Option<u64> {
-    let section = symbol.section_index()?;
+    let Some(section) = symbol.section_index() else {
+        let imported = elf.kind() == ObjectKind::Relocatable && IMPORTS.contains(&symbol.address());
+        return imported
+            .then(|| symbol.address())
+            .filter(|_| symbol.size() > 0);
+    };
     match symbol.kind() {
         SymbolKind::Section | SymbolKind::File => None,
         SymbolKind::Tls => THREAD_LOCAL_BASE.checked_add(symbol.address()),

@@ -11,12 +11,13 @@ const LARGEST_DOWNLOAD: u64 = 8 << 30;
 /// `artifact` is `executable` or `debuginfo`.
 pub(super) fn fetch(servers: &[String], id: &[u8], artifact: &str) -> Option<PathBuf> {
     servers.first()?;
-    let id = hex::encode(id);
-    let path = cache()?.join(&id).join(artifact);
-    let found = path.is_file()
+    let name = hex::encode(id);
+    let path = cache()?.join(&name).join(artifact);
+    // Other clients note a failed download as an empty file.
+    let found = path.metadata().is_ok_and(|cached| cached.len() > 0)
         || servers.iter().any(|server| {
-            let url = format!("{}/buildid/{id}/{artifact}", server.trim_end_matches('/'));
-            download(&url, &path).is_some()
+            let url = format!("{}/buildid/{name}/{artifact}", server.trim_end_matches('/'));
+            download(&url, id, &path).is_some()
         });
     found.then_some(path)
 }
@@ -30,7 +31,7 @@ fn cache() -> Option<PathBuf> {
     Some(base.join("debuginfod_client"))
 }
 
-fn download(url: &str, path: &Path) -> Option<()> {
+fn download(url: &str, id: &[u8], path: &Path) -> Option<()> {
     let request = ureq::get(url)
         .config()
         .timeout_connect(Some(PATIENCE))
@@ -43,6 +44,7 @@ fn download(url: &str, path: &Path) -> Option<()> {
     let mut partial = tempfile::NamedTempFile::new_in(folder).ok()?;
     let mut reader = body.into_with_config().limit(LARGEST_DOWNLOAD).reader();
     io::copy(&mut reader, &mut partial).ok()?;
-    crate::build_id_of(partial.path())?;
+    // A wrong file in the cache would hide the right one for good.
+    crate::build_id_of(partial.path()).filter(|found| super::same_build(found, id))?;
     partial.persist(path).ok().map(drop)
 }

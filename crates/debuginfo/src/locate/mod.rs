@@ -28,7 +28,7 @@ pub struct Search {
 
 #[derive(Debug, thiserror::Error)]
 pub enum OpenError {
-    #[error("{}: not found; pass the file or its folder with --binary", path.display())]
+    #[error("{}: not found; pass {} or its folder with --binary", path.display(), wanted_for(path))]
     Missing { path: PathBuf },
     #[error(
         "{}: build id {found} differs from the recorded {recorded}, so it was rebuilt or is another \
@@ -88,8 +88,14 @@ impl Search {
     }
 
     fn binary_by_name(&self, recorded: &Path) -> Result<ElfFile, OpenError> {
-        let mut namesakes = self.searched_files().filter(|path| goes_by(path, recorded));
-        match namesakes.find_map(|path| ElfFile::open(&path).ok().filter(has_code)) {
+        let shared_suffix = |path: &PathBuf| {
+            let pairs = path.iter().rev().zip(recorded.iter().rev());
+            pairs.take_while(|(found, wanted)| found == wanted).count()
+        };
+        let namesakes = self.searched_files().filter(|path| goes_by(path, recorded));
+        let mut namesakes: Vec<PathBuf> = namesakes.collect();
+        namesakes.sort_by_key(|path| std::cmp::Reverse(shared_suffix(path)));
+        match (namesakes.iter()).find_map(|path| ElfFile::open(path).ok().filter(has_code)) {
             Some(file) => Ok(file),
             None => open(recorded),
         }
@@ -145,10 +151,11 @@ impl Search {
             .find(belongs)
     }
 
-    /// The files of this name under the search paths.
-    pub(crate) fn named<'a>(&'a self, name: &'a OsStr) -> impl Iterator<Item = PathBuf> + 'a {
+    pub(crate) fn with_extensions(&self, extensions: &[&str]) -> Vec<PathBuf> {
+        let wanted = |found: &OsStr| extensions.iter().any(|&extension| found == extension);
         self.searched_files()
-            .filter(move |path| path.file_name() == Some(name))
+            .filter(|path| path.extension().is_some_and(wanted))
+            .collect()
     }
 
     fn in_stores(&self, id: &[u8]) -> Vec<PathBuf> {
@@ -206,7 +213,10 @@ impl Search {
 fn open(path: &Path) -> Result<ElfFile, OpenError> {
     ElfFile::open(path).map_err(|cause| {
         let path = path.to_owned();
+        // Installed modules are often compressed, and then have no debug info either.
+        let compressed_module = path.to_string_lossy().contains(".ko.");
         match cause.kind() {
+            _ if compressed_module => OpenError::Missing { path },
             io::ErrorKind::NotFound => OpenError::Missing { path },
             _ => OpenError::Unreadable { path, cause },
         }
@@ -227,32 +237,38 @@ fn has_code(file: &ElfFile) -> bool {
     })
 }
 
+fn wanted_for(recorded: &Path) -> &'static str {
+    match recorded {
+        _ if is_kernel(recorded) => "the vmlinux from the kernel's debug package",
+        _ if module_name(recorded).is_some() => "the .ko from the kernel's debug package",
+        _ => "the file",
+    }
+}
+
 fn is_kernel(recorded: &Path) -> bool {
     recorded.to_string_lossy().starts_with("[kernel.kallsyms]")
 }
 
 /// Whether a file's name says that it is the recorded binary.
 fn goes_by(path: &Path, recorded: &Path) -> bool {
-    let base = |path: &Path| {
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    };
-    let (name, wanted) = (base(path), base(recorded));
-    let module = |name: &str| match name.strip_prefix('[') {
-        Some(rest) => Some(rest.trim_end_matches(']').replace('-', "_")),
-        None => Some(name.split_once(".ko")?.0.replace('-', "_")),
-    };
-    name == wanted
-        || (is_kernel(recorded) && name.starts_with("vmlinux"))
-        || module(&name).is_some_and(|name| Some(name) == module(&wanted))
+    let name = path.file_name().unwrap_or_default();
+    Some(name) == recorded.file_name()
+        || (is_kernel(recorded) && name.to_string_lossy().starts_with("vmlinux"))
+        || module_name(path).is_some_and(|name| Some(name) == module_name(recorded))
+}
+
+/// As the kernel spells it. perf records a module as its path or as `[name]`.
+fn module_name(path: &Path) -> Option<String> {
+    let file = path.file_name()?.to_str()?;
+    let bracketed = || file.strip_prefix('[')?.strip_suffix(']');
+    let name = (file.strip_suffix(".ko").or_else(bracketed))
+        .or_else(|| Some(file.split_once(".ko.")?.0))?;
+    Some(name.replace('-', "_"))
 }
 
 /// Where distributions install kernels and modules that have debug info.
 fn kernel_files(recorded: &Path) -> impl Iterator<Item = PathBuf> + '_ {
-    let name = recorded.to_string_lossy();
-    let wanted = is_kernel(recorded) || name.contains(".ko");
+    let wanted = is_kernel(recorded) || module_name(recorded).is_some();
     let roots = ["/usr/lib/debug/boot", "/usr/lib/debug/lib/modules", "/boot"];
     (roots
         .into_iter()
