@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use fieldheat_debuginfo::{Module, OpenError};
+use fieldheat_infer::Cause;
 use fieldheat_profile::ModuleId;
 use fieldheat_protocol::{FORMAT_VERSION, Metric, Summary};
 
 use crate::binary::Binary;
+use crate::site::Gap;
 use crate::zoom::percent;
 use crate::{Heat, measure};
 
@@ -68,7 +70,7 @@ impl Heat {
     pub fn binary_problems(&self) -> Vec<BinaryProblem> {
         let shares = self.binary_shares().into_iter();
         shares
-            .filter_map(|(binary, share)| problem(binary, share))
+            .filter_map(|(binary, shares)| problem(binary, shares))
             .collect()
     }
 
@@ -136,35 +138,49 @@ impl Heat {
     }
 
     /// The binaries with weight, hottest first.
-    fn binary_shares(&self) -> Vec<(&Binary, f64)> {
-        let mut weights: BTreeMap<ModuleId, f64> = BTreeMap::new();
+    fn binary_shares(&self) -> Vec<(&Binary, Shares)> {
+        let mut by_module: BTreeMap<ModuleId, Shares> = BTreeMap::new();
         for (site, amount) in self.hot_sites() {
             if let Some(module) = site.code.module {
-                *weights.entry(module).or_default() += amount.weight;
+                let shares = by_module.entry(module).or_default();
+                shares.all += self.share(amount.weight);
+                if matches!(site.target, Err(Gap::Inference(Cause::NoDebugInfo))) {
+                    shares.undescribed += self.share(amount.weight);
+                }
             }
         }
         let binaries = &self.contents().binaries;
-        let shares = weights
+        let mut shares: Vec<_> = by_module
             .into_iter()
-            .map(|(id, weight)| (&**binaries.get(id), self.share(weight)));
-        let mut shares: Vec<_> = shares.collect();
-        shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+            .map(|(id, shares)| (&**binaries.get(id), shares))
+            .collect();
+        shares.sort_by(|a, b| b.1.all.total_cmp(&a.1.all));
         shares
     }
 }
 
-fn problem(binary: &Binary, share: f64) -> Option<BinaryProblem> {
+#[derive(Clone, Copy, Default)]
+struct Shares {
+    all: f64,
+    /// In functions whose variables the debug info leaves out.
+    undescribed: f64,
+}
+
+fn problem(binary: &Binary, shares: Shares) -> Option<BinaryProblem> {
     let (name, path) = (binary.recorded.name(), &binary.recorded.path);
     let (kind, message) = match binary.if_open()? {
         Err(error @ OpenError::Missing { .. }) => (ProblemKind::Missing, error.to_string()),
         Err(error @ OpenError::BuildIdMismatch { .. }) => (ProblemKind::Rebuilt, error.to_string()),
         Err(error @ OpenError::Unreadable { .. }) => (ProblemKind::Unreadable, error.to_string()),
-        Ok(module) if module.has_debug_info() => return None,
+        // Line tables alone are debug info too, and every Rust program has the standard library's.
+        Ok(module) if module.has_debug_info() && shares.undescribed <= shares.all / 2.0 => {
+            return None;
+        }
         Ok(_)
             if name.contains(".so")
                 && (path.starts_with("/usr/lib") || path.starts_with("/lib")) =>
         {
-            if share < NOTABLE_LIBRARY_SHARE {
+            if shares.all < NOTABLE_LIBRARY_SHARE {
                 return None;
             }
             let message =
@@ -174,15 +190,15 @@ fn problem(binary: &Binary, share: f64) -> Option<BinaryProblem> {
         Ok(_) => (
             ProblemKind::NoDebugInfo,
             format!(
-                "{name} has no debug info, so its members are unknown; build it with -g (Rust: \
-                 `debug = 2` in the Cargo profile) and record again"
+                "{name} has no debug info on the types in its hot code, so members are unknown; build it \
+                 with -g (Rust: `debug = 2` in the Cargo profile) and record again"
             ),
         ),
     };
     Some(BinaryProblem {
         kind,
         dso: path.clone(),
-        share,
+        share: shares.all,
         message,
     })
 }
