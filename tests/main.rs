@@ -4,4 +4,5 @@ mod support;
 
 mod builds;
 mod heat;
+mod recording;
 mod samples;

@@ -18,6 +18,7 @@ pub struct Info {
     /// As `uname -m` prints it.
     pub architecture: Option<String>,
     pub cpu: Option<String>,
+    /// The profiled command; the recorder's whole one where the two cannot be told apart.
     pub command: Option<String>,
     /// The NUMA node of each CPU; empty when unknown.
     pub cpu_nodes: Vec<u32>,

@@ -88,7 +88,7 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// How much of the file is left to read for this part.
+    /// Its size in the file; 0 for Callgrind, which is read whole on opening.
     pub fn bytes(&self) -> u64 {
         match &self.extent {
             Extent::Perf(_, spans) => spans.iter().map(Span::len).sum(),

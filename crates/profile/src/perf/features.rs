@@ -59,7 +59,10 @@ fn build_id_entry<'a>(bytes: &mut Cursor<'a>) -> Option<Record<'a>> {
 fn command_line(mut bytes: Cursor<'_>) -> Option<String> {
     let count = bytes.u32()?.min(MAX_ARGUMENTS);
     let arguments: Vec<_> = (0..count).map_while(|_| bytes.string()).collect();
-    (!arguments.is_empty()).then(|| arguments.join(" "))
+    // What precedes `--` is the recorder's own.
+    let separator = arguments.iter().position(|argument| argument == "--");
+    let program = &arguments[separator.map_or(0, |index| index + 1)..];
+    (!program.is_empty()).then(|| program.join(" "))
 }
 
 fn name_events(mut bytes: Cursor<'_>, events: &mut EventTable) -> Option<()> {

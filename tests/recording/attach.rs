@@ -1,0 +1,91 @@
+//! Attaching to a process that is already running.
+
+use std::fs;
+
+use super::sampling::{each_500, is_root, marked_faults, unprivileged};
+use super::{Started, is_running, recording, with_workload, words};
+use crate::support::{Sandbox, assert_contains, skip};
+
+fn start(sandbox: &Sandbox, steps: &str) -> Started {
+    let mut command = sandbox.command("./workload");
+    command.args(words(steps));
+    let mut program = Started::new(command);
+    program.after("ready");
+    program
+}
+
+fn attach(sandbox: &Sandbox, program: &Started) -> Started {
+    let line = format!("record --source page-faults -p {}", program.child.id());
+    let mut recorder = Started::new(sandbox.fieldheat(&words(&line)));
+    recorder.after("attached to");
+    recorder
+}
+
+#[test]
+fn covers_old_and_new_threads_and_later_libraries_then_leaves_it_running() {
+    let Some(sandbox) = with_workload() else {
+        return;
+    };
+    sandbox.compile(
+        "gcc",
+        "workload.c",
+        "plugin.so",
+        &["-shared", "-fPIC", "-O1"],
+    );
+    let steps =
+        "fault waiting-thread old ready join thread new join plugin ./plugin.so ready sleep";
+    let mut program = start(&sandbox, steps);
+    let mut recorder = attach(&sandbox, &program);
+    program.close_input();
+    program.after("ready");
+    recorder.signal("INT");
+    recorder.succeeds();
+    assert!(is_running(program.child.id()));
+    let places = [
+        "old in workload",
+        "new in workload",
+        "workload in plugin.so",
+    ];
+    assert_eq!(marked_faults(&recording(&sandbox)), each_500(&places));
+}
+
+#[test]
+fn ends_with_the_process_and_keeps_a_binary_that_was_since_deleted() {
+    let Some(sandbox) = with_workload() else {
+        return;
+    };
+    let mut program = start(&sandbox, "ready read fault");
+    let binary = fs::read(sandbox.path("workload")).unwrap();
+    fs::remove_file(sandbox.path("workload")).unwrap();
+    let mut recorder = attach(&sandbox, &program);
+    program.close_input();
+    recorder.succeeds();
+    assert_eq!(
+        marked_faults(&recording(&sandbox)),
+        each_500(&["workload in workload"])
+    );
+    let mut copies = fs::read_dir(sandbox.path(".cache/fieldheat/binaries")).unwrap();
+    assert!(copies.any(|copy| fs::read(copy.unwrap().path()).unwrap() == binary));
+
+    // It is a zombie now, since we have not waited for it.
+    let gone = sandbox.fail(&["record", "-p", &program.child.id().to_string()]);
+    assert_contains(&gone, &["no such process"]);
+}
+
+#[test]
+fn another_users_process_is_refused() {
+    let Some(sandbox) = with_workload() else {
+        return;
+    };
+    if !is_root(&sandbox) {
+        return skip("only root can start processes as two users");
+    }
+    let program = start(&sandbox, "ready read");
+    let line = format!("record -p {}", program.child.id());
+    let output = unprivileged(&sandbox, &line).output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_contains(
+        &String::from_utf8_lossy(&output.stderr),
+        &["another user", "sudo"],
+    );
+}
