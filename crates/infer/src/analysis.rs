@@ -4,10 +4,10 @@ use fieldheat_debuginfo::{LinkAddr, Module, Role};
 
 use crate::flow::Position;
 use crate::ir::{Gpr, Memory, Operand, Space};
-use crate::layout::{Use, target};
+use crate::layout::{Treatment, Use, target};
 use crate::typing::{Choice, Origin, Reading, Typing};
 use crate::values::{Def, Value};
-use crate::{Access, Blame, Cause, Place, TakenBranch, Target, evidence, masks, path, skid};
+use crate::{Access, Blame, Cause, Place, TakenBranch, Target, evidence, path, skid, usage};
 
 pub struct Analysis<'m> {
     typing: Typing<'m>,
@@ -99,8 +99,16 @@ impl Analysis<'_> {
         Use {
             width: u64::from(memory.width).saturating_mul(repeats.unwrap_or(1) as u64),
             float: memory.float,
-            bits: masks::bits_used(&self.typing.graph, position),
+            bits: usage::bits_used(&self.typing.graph, position),
+            treated_as: self.treatment(position),
         }
+    }
+
+    fn treatment(&self, position: Position) -> Option<Treatment> {
+        if self.typing.loads_an_address(position) {
+            return Some(Treatment::Pointer);
+        }
+        usage::is_computed_with(&self.typing.graph, position).then_some(Treatment::NotFloat)
     }
 
     fn target(&self, choice: &Choice, usage: Use) -> Option<Target> {

@@ -10,11 +10,11 @@ mod evidence;
 mod flow;
 mod ir;
 mod layout;
-mod masks;
 mod memo;
 mod path;
 mod skid;
 mod typing;
+mod usage;
 mod values;
 mod x86;
 

@@ -11,6 +11,14 @@ pub(crate) struct Use {
     pub(crate) float: Option<bool>,
     /// The bits that matter, where the code masks out the rest.
     pub(crate) bits: Option<u64>,
+    /// What the code goes on to treat the value as. It only chooses among the arms of a union.
+    pub(crate) treated_as: Option<Treatment>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Treatment {
+    NotFloat,
+    Pointer,
 }
 
 impl Use {
@@ -19,6 +27,7 @@ impl Use {
             width,
             float: None,
             bits: None,
+            treated_as: None,
         }
     }
 }
@@ -69,4 +78,12 @@ pub(super) fn keep_best(module: &Module, paths: &mut Paths, usage: Use) {
     }
     let best = paths.iter().map(|path| path.fit(module, usage)).max();
     paths.retain(|path| Some(path.fit(module, usage)) == best);
+    let suits = |path: &Path| match (usage.treated_as, &module.ty(path.leaf).kind) {
+        (Some(Treatment::Pointer), kind) => matches!(kind, Kind::Pointer(_)),
+        (Some(Treatment::NotFloat), kind) => !matches!(kind, Kind::Scalar { float: true }),
+        (None, _) => true,
+    };
+    if paths.len() > 1 && paths.iter().any(suits) {
+        paths.retain(|path| suits(path));
+    }
 }

@@ -8,7 +8,7 @@ use fieldheat_debuginfo::{Member, Module, TypeId};
 use num_integer::gcd;
 use smallvec::SmallVec;
 
-pub(crate) use fit::{Fit, Use};
+pub(crate) use fit::{Fit, Treatment, Use};
 pub use place::place_in;
 pub(crate) use place::{describe, target};
 pub(crate) use walk::{is_flexible, paths};

@@ -145,6 +145,9 @@ fn common_hops(module: &Module, paths: &[Path]) -> Vec<Hop> {
             .count()
     };
     let mut length = others.iter().map(shared).min().unwrap_or(first.hops.len());
+    if length == 0 && is_shared_header(module, paths) {
+        length = first.hops.len();
+    }
     let unnamed = |hop: &&Hop| matches!(hop.member(module).role, Role::Anonymous | Role::Base);
     length -= first.hops[..length]
         .iter()
@@ -169,6 +172,22 @@ fn is_common_initial_member(module: &Module, a: &Path, b: &Path) -> bool {
         .and_then(|hop| module.record(hop.step.owner))
         .is_some_and(|r| r.form == Form::Union);
     in_union && a.hops.len() > 1 && names(a) == names(b)
+}
+
+/// A macro that starts several structs of a union gives the same member at different depths.
+fn is_shared_header(module: &Module, paths: &[Path]) -> bool {
+    const FEWEST_ARMS: usize = 3;
+    let leaf = |path: &Path| path.hops.last().map(|hop| &hop.member(module).name);
+    let in_union = |path: &Path| {
+        path.hops.len() > 1
+            && module
+                .record(path.hops[0].step.owner)
+                .is_some_and(|r| r.form == Form::Union)
+    };
+    paths.len() >= FEWEST_ARMS
+        && paths
+            .iter()
+            .all(|path| in_union(path) && leaf(path) == leaf(&paths[0]))
 }
 
 fn same_members(a: &[Hop], b: &[Hop]) -> bool {

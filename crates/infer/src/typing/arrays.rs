@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Typing;
 use crate::layout::{Count, Fit, Path, Use, View, is_flexible, paths};
-use crate::values::Value;
+use crate::values::{Def, Value};
 
 /// So many exact fits, in more than one neighbour, are no coincidence.
 const CONVINCING: usize = 3;
@@ -41,6 +41,9 @@ impl Typing<'_> {
                     float: memory.float,
                     ..Use::of_width(memory.width.into())
                 };
+                if let Def::Load(_) = self.values.node(anchor).def {
+                    self.address_loads.insert(self.values.node(anchor).position);
+                }
                 self.arrays
                     .accesses
                     .entry(anchor)

@@ -96,6 +96,8 @@ pub(crate) struct Typing<'m> {
     claims: Ledger,
     arrays: arrays::Arrays,
     nodes: FxHashSet<TypeId>,
+    /// The loads whose result is dereferenced.
+    address_loads: FxHashSet<Position>,
     globals: Memo<u64, Option<Global>>,
     /// The recorded targets of indirect calls.
     recorded: Vec<TakenBranch>,
@@ -121,6 +123,7 @@ impl<'m> Typing<'m> {
             values,
             arrays: arrays::Arrays::default(),
             nodes: FxHashSet::default(),
+            address_loads: FxHashSet::default(),
             globals: Memo::default(),
             recorded: recorded.to_vec(),
         };
@@ -128,6 +131,10 @@ impl<'m> Typing<'m> {
         typing.list_accesses();
         typing.propagate(&passed);
         Ok(typing)
+    }
+
+    pub(crate) fn loads_an_address(&self, position: Position) -> bool {
+        self.address_loads.contains(&position)
     }
 
     /// Adds a claim about a value to its anchor.

@@ -1,4 +1,4 @@
-//! Which bits of an access the code goes on to use or change. That tells bit-fields apart.
+//! What the code does with the bytes of an access. That tells bit-fields and union arms apart.
 
 use crate::flow::{Graph, Position};
 use crate::ir::{Cell, Expression, Flow, Instruction, Sink, Source};
@@ -29,6 +29,51 @@ pub(crate) fn bits_used(graph: &Graph, position: Position) -> Option<u64> {
         _ => return None,
     };
     Some(mask & all).filter(|&mask| mask != 0 && mask != all)
+}
+
+/// Whether a plain move's register is next used, or was last set, by integer arithmetic.
+pub(crate) fn is_computed_with(graph: &Graph, position: Position) -> bool {
+    let block = &graph.block(graph.block_of(position)).code;
+    let merely_moves = |other: &Instruction| {
+        other.ops.iter().all(|op| {
+            matches!(
+                op.value,
+                Expression::Copy(
+                    Source::Cell(_) | Source::Memory(_) | Source::Number(_) | Source::Unknown
+                )
+            )
+        })
+    };
+    let first_op = graph.at(position).ops.first();
+    match first_op.map(|op| (op.to, op.value)) {
+        Some((Sink::Cell(cell), Expression::Copy(Source::Memory(_)))) => {
+            cell.gpr().is_some_and(|register| {
+                let later = (position + 1..block.end)
+                    .take(REACH as usize)
+                    .map(|position| graph.at(position));
+                let mut users =
+                    later.filter(|other| other.reads.has(register) || other.writes.has(register));
+                users.next().is_some_and(|user| {
+                    !merely_moves(user)
+                        || user
+                            .operand
+                            .is_some_and(|operand| operand.registers().has(register))
+                })
+            })
+        }
+        Some((Sink::Memory(_), Expression::Copy(Source::Cell(cell)))) => {
+            cell.gpr().is_some_and(|register| {
+                let mut earlier = (block.start..position)
+                    .rev()
+                    .take(REACH as usize)
+                    .map(|position| graph.at(position));
+                earlier
+                    .find(|other| other.writes.has(register))
+                    .is_some_and(|setter| !merely_moves(setter))
+            })
+        }
+        _ => false,
+    }
 }
 
 fn tests_sign(graph: &Graph, position: Position) -> bool {
