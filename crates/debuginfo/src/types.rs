@@ -145,7 +145,7 @@ pub(crate) struct TypeTable {
 
 impl TypeTable {
     #[inline]
-pub(crate) fn get(&self, id: TypeId) -> &Type {
+    pub(crate) fn get(&self, id: TypeId) -> &Type {
         &self.types[id.0 as usize]
     }
 

@@ -64,7 +64,7 @@ pub(crate) fn explain(typing: &Typing<'_>, reading: &Reading, operand: &Operand)
         Origin::Argument(position) => format!("passed to {} at {}", callee(position), at(position)),
         Origin::Signature => "typed by this function's signature".to_owned(),
     };
-    let is_array = reading.view.count == Count::Many && module.record(reading.view.ty).is_some();
+    let is_array = reading.view.count >= Count::Many && module.record(reading.view.ty).is_some();
     format!(
         "{register} {reason}{}",
         if is_array { ", as an array" } else { "" }

@@ -40,9 +40,17 @@ impl<'a> Lowering<'_, 'a> {
         let size = entry.number(gimli::DW_AT_byte_size).unwrap_or(0);
         let children = entry.children();
         let declared = declared_members(&children);
+        // Each instance of a function template has its own local struct, of one name and layout.
+        let typed = !name.contains('<') && self.dwarf.language(entry.unit) == Language::Cpp;
         let spelled: Vec<_> = declared
             .iter()
-            .map(|m| (m.entry.name(), byte_offset(&m.entry)))
+            .map(|m| {
+                (
+                    m.entry.name(),
+                    byte_offset(&m.entry),
+                    typed.then(|| m.entry.spell_type()),
+                )
+            })
             .collect();
         let identity = (name, hash_of((size, spelled, entry.declaration_key())));
         if let Some(known) = self.types.find(&identity) {

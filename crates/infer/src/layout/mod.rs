@@ -30,6 +30,8 @@ pub(crate) enum Count {
     One,
     Unknown,
     Many,
+    /// Many, all at lower addresses: hashbrown's buckets, with its control bytes above them.
+    Below,
 }
 
 impl View {
@@ -54,7 +56,7 @@ impl View {
         let size = module.ty(self.ty).size;
         let whole = stride != 0 && size != 0 && stride.is_multiple_of(size);
         match self.count {
-            Count::Many if whole => self,
+            Count::Many | Count::Below if whole => self,
             Count::Unknown if whole && !is_flexible(module, self.ty) => View {
                 count: Count::Many,
                 ..self

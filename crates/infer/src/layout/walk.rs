@@ -21,6 +21,7 @@ pub(crate) fn paths(module: &Module, view: View) -> Result<Paths, Cause> {
     let inside = (0..ty.size as i64).contains(&view.offset);
     match (&ty.kind, view.count) {
         (Kind::Opaque, _) if ty.size == 0 => return Err(Cause::IncompleteType),
+        (_, Count::Below) if view.offset >= 0 => return Err(Cause::Scalar),
         (Kind::Function(_), _) => return Err(Cause::Linkage),
         (Kind::Record(_), Count::One | Count::Unknown) => {
             walk.visit(view.ty, view.offset, view.stride, false)

@@ -115,6 +115,31 @@ impl Typing<'_> {
         }
     }
 
+    /// Entries as large as the header before them step like an array of headers. They give
+    /// themselves away by starting after the first, and by cutting through its members.
+    pub(super) fn is_other_payload(&self, anchor: Value, view: View) -> bool {
+        let size = self.module.ty(view.ty).size as i64;
+        let accesses = self
+            .arrays
+            .accesses
+            .get(&anchor)
+            .filter(|_| view.count == Count::Many && view.stride == 0);
+        accesses.is_some_and(|accesses| {
+            let cuts = |&(offset, usage): &(i64, Use)| {
+                let found = paths(self.module, view.moved(offset)).unwrap_or_default();
+                found
+                    .iter()
+                    .all(|path| path.within != 0 && path.fit(self.module, usage) != Fit::Exact)
+            };
+            accesses.len() > 1
+                && accesses
+                    .iter()
+                    .all(|(offset, _)| view.offset.wrapping_add(*offset) >= size)
+                && accesses.iter().any(cuts)
+                && matches!(self.values.node(anchor).def, Def::Sum(..))
+        })
+    }
+
     fn covers_padding(&self, view: View, usage: Use) -> bool {
         (1..usage.width as i64).any(|byte| paths(self.module, view.moved(byte)).is_err())
     }

@@ -68,6 +68,11 @@ impl Typing<'_> {
             .map(|(anchor, offset)| self.candidates(anchor, offset, position))
             .unwrap_or_default();
         let mut choice = self.choose_among(&candidates, usage);
+        if let Some((anchor, offset)) = pointer {
+            choice.records.retain(|reading| {
+                !self.is_other_payload(anchor, reading.view.moved(offset.wrapping_neg()))
+            });
+        }
         if let Some((Value::FRAME, offset)) = pointer {
             choice
                 .records
@@ -124,12 +129,12 @@ impl Typing<'_> {
         let certain = |reading: &Reading| {
             in_bounds(reading)
                 && reading.standing.reach == Reach::Here
-                && reading.view.count != Count::Many
+                && reading.view.count < Count::Many
         };
         if let Some(enclosing) = readings.iter().find(|reading| certain(reading)).cloned() {
             readings.retain(|other| {
                 in_bounds(other)
-                    || other.view.count != Count::Many
+                    || other.view.count < Count::Many
                     || enclosing.holds(other)
                     || other.holds(&enclosing)
             });

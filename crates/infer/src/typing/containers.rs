@@ -10,6 +10,8 @@ enum Holds {
     Array,
     /// Untyped pointers into an array of the first template argument.
     Elements,
+    /// The same, but the array ends where they point.
+    Buckets,
     /// Pointers to a node's links. The node is this template, for the argument of this index.
     Nodes(&'static str, usize),
 }
@@ -17,8 +19,8 @@ enum Holds {
 /// By the start of the owner's name. Inline namespaces such as `__cxx11` are ignored.
 const CONTAINERS: [(&str, Holds); 35] = [
     ("alloc::raw_vec::RawVec<", Holds::Elements),
-    ("hashbrown::raw::RawTable<", Holds::Elements),
-    ("hashbrown::raw::Bucket<", Holds::Array),
+    ("hashbrown::raw::RawTable<", Holds::Buckets),
+    ("hashbrown::raw::Bucket<", Holds::Buckets),
     ("core::slice::iter::", Holds::Array),
     ("alloc::vec::into_iter::IntoIter<", Holds::Array),
     ("alloc::boxed::Box<[", Holds::Array),
@@ -96,6 +98,7 @@ fn pointee(module: &Module, path: &Path) -> Option<View> {
         match rule_for(&module.ty(owner).name)? {
             Holds::Array => Some(View::of(declared?, Count::Many)),
             Holds::Elements => Some(View::of(argument(0)?, Count::Many)),
+            Holds::Buckets => Some(View::of(argument(0)?, Count::Below)),
             Holds::Nodes(template, index) => {
                 let links = declared.filter(|&links| library(links).is_some())?;
                 let node = View::of(module.instance(template, argument(*index)?)?, Count::One);

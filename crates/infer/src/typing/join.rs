@@ -133,7 +133,7 @@ impl Typing<'_> {
             let same_array = || members(a).is_some_and(|steps| Some(steps) == members(b));
             if distance == 0
                 || widen(a).stride == gcd(a.stride, b.stride)
-                    && widen(a).count == Count::Many
+                    && widen(a).count >= Count::Many
                     && widen(a).stride == 0
                 || same_array()
             {
@@ -162,7 +162,7 @@ impl Typing<'_> {
     fn starting_here(&self, view: View) -> Option<View> {
         match view.count {
             _ if view.offset == 0 && view.stride == 0 && view.count != Count::One => Some(view),
-            Count::Many if view.stride == 0 => Some(view),
+            Count::Many | Count::Below if view.stride == 0 => Some(view),
             _ => self
                 .levels(view)
                 .into_iter()
@@ -179,7 +179,7 @@ impl Typing<'_> {
         };
         let levels = found.iter().take(1).flat_map(Path::levels);
         // Above the array that explains a stride, the exact offset is unknown.
-        let exact = levels.skip_while(|level| view.stride != 0 && level.count != Count::Many);
+        let exact = levels.skip_while(|level| view.stride != 0 && level.count < Count::Many);
         exact.filter(in_all).collect()
     }
 }

@@ -22,6 +22,7 @@ struct tree { struct tree *left, *right; long key; };
 struct map { struct slot { struct slot *chain; unsigned hash; long value; } **buckets; unsigned mask; };
 struct value { int tag; union { double real; int small; struct foo *object; } as; };
 struct event { int kind; union { struct { short x, y; }; long code; }; };
+struct split { union { float plane; unsigned index; }; };
 struct flags { int id; unsigned ready : 1, mode : 3, level : 12; };
 struct ops { long version; long (*run)(long); struct foo *(*make)(void); };
 struct stats { long misses; _Atomic long hits; };
@@ -195,6 +196,9 @@ IDIOM long union_width(struct value *v) {
 IDIOM long through_union(struct value *v) {
     return v->as.object->val; //~ value.as foo.val
 }
+IDIOM long anonymous_arm(struct split *s, struct item *items) {
+    return items[s->index].a; //~ split.index
+}
 IDIOM long anonymous(struct event *e) {
     return e->y; //~ event.y
 }
@@ -361,6 +365,7 @@ int main(void) {
     struct slot *slots = NEW(struct slot, 2);
     struct value *value = NEW(struct value, 1);
     struct event *event = NEW(struct event, 1);
+    struct split *split = NEW(struct split, 1);
     struct flags *flags = NEW(struct flags, 1);
     struct ops *ops = NEW(struct ops, 1);
     struct box *box = NEW(struct box, 1);
@@ -409,6 +414,7 @@ int main(void) {
     WATCH(value->as); RUN(union_float, value);
     WATCH(value->as); RUN(union_width, value);
     WATCH(value->as); WATCH(foo->val); RUN(through_union, value);
+    WATCH(split->index); RUN(anonymous_arm, split, items);
     WATCH(event->y); RUN(anonymous, event);
     watch(&flags->id + 1, 4); RUN(bit_test, flags);
     watch(&flags->id + 1, 4); RUN(bit_read, flags);
