@@ -171,6 +171,7 @@ impl Skim {
         changes.sort_by_key(|&(moment, _)| moment);
         for (moment, change) in changes {
             self.apply(moment, change, info)?;
+            self.spaces.check_process_count()?;
         }
         // The kernel never names its idle task in a record.
         if self.events.list.iter().any(|it| it.attr.has(field::TID)) {

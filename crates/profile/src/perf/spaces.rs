@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::error::Fault;
 use crate::{Location, ModuleId};
 
+const MAX_SPACES: usize = 1 << 20;
 const MAX_VERSIONS: usize = 1 << 22;
 const MAX_STEPS: u64 = 1 << 28;
 /// How many forks without an exec a mapping is inherited through.
@@ -117,6 +118,14 @@ impl AddressSpaces {
         }
         let parent = parent.and_then(|parent| self.current(parent, moment).0);
         self.begin(pid, moment, parent.map(|index| (index, moment)));
+    }
+
+    /// Each process costs memory, however little it maps.
+    pub(crate) fn check_process_count(&self) -> Result<(), Fault> {
+        if self.spaces.len() > MAX_SPACES {
+            return Err(Fault::over_limit("it has over a million forks and execs"));
+        }
+        Ok(())
     }
 
     fn begin(&mut self, pid: u32, moment: u64, parent: Option<(usize, u64)>) -> usize {

@@ -236,6 +236,13 @@ fn a_decompression_bomb_is_refused() {
 }
 
 #[test]
+fn a_flood_of_processes_is_refused_before_it_fills_memory() {
+    let fork = Stream(Vec::new()).fork(1, 1, 2).0;
+    let flood = Stream::new().raw(&fork.repeat((1 << 20) + 1));
+    assert!(refusal(flood.0).contains("over a million forks"));
+}
+
+#[test]
 fn what_is_no_profile_is_named() {
     assert!(refusal("").contains("is not a profile: it is empty"));
     assert!(refusal("\x7fELF\x02").contains("it is a program"));
