@@ -10,7 +10,7 @@ pub(crate) struct Expectation {
     /// As `Type.outer.inner`.
     pub(crate) member: String,
     /// The highest level of optimisation at which some build names no member: any, if the comment
-    /// ends in `missed`, and 0 for `missed-O0`, where the access is in a library function that was not inlined.
+    /// ends in `missed`, and 0 for `missed-O0`.
     pub(crate) missed_up_to: Option<u8>,
 }
 

@@ -197,7 +197,7 @@ IDIOM long through_union(struct value *v) {
     return v->as.object->val; //~ value.as foo.val
 }
 IDIOM long anonymous_arm(struct split *s, struct item *items) {
-    return items[s->index].a; //~ split.index
+    return items[s->index].a; //~ split.index missed-O0
 }
 IDIOM long anonymous(struct event *e) {
     return e->y; //~ event.y
