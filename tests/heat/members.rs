@@ -213,6 +213,22 @@ fn code_without_a_binary_keeps_its_weight() {
 }
 
 #[test]
+fn line_tables_alone_count_as_no_debug_info() {
+    let Some(sandbox) = sandbox() else { return };
+    let program = Program::build(
+        &sandbox,
+        "shapes.c",
+        SOURCE,
+        BIAS,
+        &["-shared", "-fPIC", "-g1"],
+    );
+    let mut script = Script::new(&sandbox, "data", MEMORY, &[&program]);
+    script.repeat(1, miss(program.access("height")));
+    let problems = script.heat().binary_problems();
+    assert_eq!(problems[0].kind, ProblemKind::NoDebugInfo);
+}
+
+#[test]
 fn kernel_samples_resolve_wherever_the_kernel_was_loaded() {
     let Some(sandbox) = sandbox() else { return };
     let source = format!("void _text(void) {{}} {SOURCE}");

@@ -20,7 +20,8 @@ use crate::{Error, Monitor, Stage};
 /// Where a sample landed, as the recording gives it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Spot {
-    module: Option<ModuleId>,
+    /// One more than the id, and 0 for none: quicker to compare than an `Option`.
+    module: u32,
     offset: u64,
     pub(super) aim: Aim,
 }
@@ -74,15 +75,19 @@ const MAX_LIVE_FUNCTIONS: usize = 1024;
 impl Hash for Spot {
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.offset ^ self.module.map_or(0, |module| u64::from(module.0) << 40));
+        state.write_u64(self.offset ^ u64::from(self.module) << 24);
     }
 }
 
 impl Spot {
+    fn module(self) -> Option<ModuleId> {
+        self.module.checked_sub(1).map(ModuleId)
+    }
+
     #[inline]
     pub(crate) fn of(sample: &Sample<'_>) -> Spot {
         Spot {
-            module: sample.code.map(|code| code.module),
+            module: sample.code.map_or(0, |code| code.module.0 + 1),
             offset: sample.code.map_or(sample.ip, |code| code.offset),
             aim: match sample.source {
                 Some(source) if !source.is_memory_op() => Aim::NoAccess,
@@ -129,7 +134,7 @@ impl Resolver {
             .any(|event| event.branches == Branches::History);
         self.analyse(&spots, &mut findings, indirect, has_history, monitor)?;
         for (spot, finding) in spots.into_iter().zip(findings) {
-            let site = self.add_site(finding, spot.module);
+            let site = self.add_site(finding, spot.module());
             self.spots.insert(spot, site);
         }
         Ok(())
@@ -138,7 +143,7 @@ impl Resolver {
     fn open(&self, sorted: &[Spot], monitor: Monitor<'_>) -> Result<(), Error> {
         let weighty = sorted.iter().filter(|spot| spot.aim != Aim::NoAccess);
         let mut firsts: Vec<(ModuleId, u64)> = weighty
-            .filter_map(|spot| Some((spot.module?, spot.offset)))
+            .filter_map(|spot| Some((spot.module()?, spot.offset)))
             .collect();
         firsts.dedup_by_key(|&mut (module, _)| module);
         for (done, &(module, offset)) in firsts.iter().enumerate() {
@@ -152,7 +157,7 @@ impl Resolver {
     fn locate(&self, spot: Spot) -> Finding {
         let finding = |address, entry, gap| Finding {
             code: Code {
-                module: spot.module,
+                module: spot.module(),
                 address,
             },
             entry,
@@ -164,7 +169,7 @@ impl Resolver {
         if spot.aim == Aim::NoAccess {
             return unlinked(Gap::Inference(Cause::NoMemoryAccess));
         }
-        let Some(binary) = spot.module.map(|id| self.binaries.get(id)) else {
+        let Some(binary) = spot.module().map(|id| self.binaries.get(id)) else {
             return unlinked(Gap::UnknownCode);
         };
         let Some(module) = binary.module() else {

@@ -31,7 +31,7 @@ pub(crate) struct Count {
     pub(crate) line_offsets: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Eq)]
 struct Key<K> {
     code: K,
     tid: u32,
@@ -40,11 +40,22 @@ struct Key<K> {
 }
 
 impl<K: Hash> Hash for Key<K> {
-    /// As few words as will do: each costs a multiplication for every sample.
     #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.code.hash(state);
-        state.write_u64(self.source.0 ^ u64::from(self.tid ^ self.event.0 << 24).rotate_right(24));
+        state.write_u64(self.source.0);
+        state.write_u32(self.tid ^ self.event.0 << 24);
+    }
+}
+
+impl<K: PartialEq> PartialEq for Key<K> {
+    /// Without branches, since a key that gets this far is nearly always equal.
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        (self.code == other.code)
+            & (self.source == other.source)
+            & (self.tid == other.tid)
+            & (self.event == other.event)
     }
 }
 
