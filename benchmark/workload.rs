@@ -16,7 +16,7 @@ pub(crate) fn sqlite(bench: &Bench) -> anyhow::Result<()> {
             .args([&program, &source, &library])
             .arg("-lm"),
     )?;
-    for source in ["simulate", "timer"] {
+    for source in ["timer", "simulate"] {
         let profile = bench.folder.join(format!("sqlite-{source}.data"));
         // Simulating takes minutes, so a recording is kept for as long as the library stays the same.
         let built = fs::metadata(&library)?.modified()?;

@@ -3,6 +3,7 @@
 mod support;
 
 mod builds;
+mod cli;
 mod heat;
 mod recording;
 mod samples;

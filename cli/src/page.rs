@@ -177,6 +177,11 @@ pub(crate) struct Page {
 }
 
 impl Page {
+    pub(crate) fn of(sentence: &str) -> Page {
+        Page {
+            lines: vec![Line::new([plain(sentence)])],
+        }
+    }
     pub(crate) fn line(&mut self, spans: impl Into<Vec<Span>>) {
         self.lines.push(Line::new(spans));
     }

@@ -98,11 +98,13 @@ impl ReportArgs {
         let profile = load(file, search)?;
         let query = self.query.query();
         let heat = profile.heat(&query)?;
+        let sources = Sources::new(&self.sources);
         let viewer = Viewer {
-            title: file.display().to_string(),
+            title: sources.shorten(file),
             type_name: self.type_name.clone(),
             extent: self.extent,
-            sources: Sources::new(&self.sources),
+            sources,
+            is_live: false,
         };
         let report = viewer.report(&heat, self.by)?;
         report

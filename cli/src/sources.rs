@@ -87,14 +87,20 @@ impl Sources {
         }
     }
 
-    /// `file:line`, relative to the current folder where it can be, so that terminals link it.
+    /// `file:line`, which terminals turn into a link.
     pub(crate) fn place(&self, file: &str, line: u32) -> String {
-        let path = Path::new(file);
-        let short = path.strip_prefix(&self.here).unwrap_or(path).display();
         match line {
-            0 => short.to_string(),
-            _ => format!("{short}:{line}"),
+            0 => self.shorten(Path::new(file)),
+            _ => format!("{}:{line}", self.shorten(Path::new(file))),
         }
+    }
+
+    /// Relative to the current folder, where it lies under it.
+    pub(crate) fn shorten(&self, path: &Path) -> String {
+        path.strip_prefix(&self.here)
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     /// The text of a line, or nothing when its file is not here.

@@ -71,7 +71,10 @@ impl<'a> Terminal<'a> {
     #[track_caller]
     pub(crate) fn wait_for_clean_exit(&self) -> String {
         let screen = self.wait_for("exited ");
-        assert!(screen.contains("\nicanon\nexited 0"), "{screen}");
+        assert!(
+            screen.contains("icanon\nexited 0") && !screen.contains("-icanon"),
+            "{screen}"
+        );
         assert_eq!(
             self.tmux(&["display", "-p", "#{alternate_on} #{cursor_flag}"]),
             "0 1\n"

@@ -34,7 +34,7 @@ pub(crate) fn print(viewer: &Viewer, heat: &Heat, report: &Report) -> anyhow::Re
                 writeln!(
                     out,
                     "<p>{}</p>",
-                    escape(&members::nothing_attributed(&report.summary))
+                    escape(members::nothing_attributed(&report.summary))
                 )?;
             }
             types(out, viewer, heat, members, advice)?;

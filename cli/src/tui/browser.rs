@@ -218,16 +218,19 @@ impl Browser {
             .ok()
             .map(Heat::summary)
             .or(self.summary.take());
+        let is_idle = zoomed.is_ok()
+            && self
+                .summary
+                .as_ref()
+                .is_some_and(|summary| summary.total == 0.0);
+        let is_waiting = is_idle && self.session.is_some();
         Ok(match self.screen {
             Screen::Report(view @ (View::Dso | View::Thread)) => self.picker(view)?,
+            Screen::Report(_) if is_waiting => Page::of("Waiting for samples…"),
             Screen::Report(view) => self.report(&zoomed?, view)?,
-            Screen::Accesses { type_id, index } => {
-                self.accesses(&zoomed?, type_id, index).unwrap_or_else(|| {
-                    let mut page = Page::default();
-                    page.line([plain("That member has no heat now. Esc goes back.")]);
-                    page
-                })
-            }
+            Screen::Accesses { type_id, index } => self
+                .accesses(&zoomed?, type_id, index)
+                .unwrap_or_else(|| Page::of("That member has no heat now. Esc goes back.")),
             Screen::Output => self
                 .session
                 .as_ref()

@@ -73,7 +73,7 @@ fn header(browser: &Browser) -> Vec<Vec<Span>> {
     let Some(summary) = &browser.summary else {
         return vec![title];
     };
-    // Live weights decay, so their total is no amount of anything.
+
     let measure = match browser.session {
         Some(_) => format!("{}, over the last few seconds", summary.label),
         None => summary::measure(summary),

@@ -95,6 +95,7 @@ impl TopCommand {
             type_name: None,
             extent: Extent::default(),
             sources: Sources::new(&self.sources),
+            is_live: false,
         }
     }
 
@@ -111,13 +112,11 @@ impl TopCommand {
         thread::spawn(move || send_snapshots(live, &shared, &snapshots));
         let query = self.query.query();
         if std::io::stdout().is_terminal() {
-            let browser = Browser::new(
-                first,
-                query,
-                View::Member,
-                self.viewer(title),
-                Some(session.clone()),
-            );
+            let viewer = Viewer {
+                is_live: true,
+                ..self.viewer(title)
+            };
+            let browser = Browser::new(first, query, View::Member, viewer, Some(session.clone()));
             interact(browser, sender, &events)
         } else {
             forward_signals(sender)?;
@@ -127,7 +126,8 @@ impl TopCommand {
 
     fn report_whole_run(&self, path: PathBuf, search: &Search) -> anyhow::Result<ExitCode> {
         let heat = load(&path, search)?.heat(&self.query.query())?;
-        let viewer = self.viewer(format!("{}, the whole run", path.display()));
+        let mut viewer = self.viewer(String::new());
+        viewer.title = format!("{}, the whole run", viewer.sources.shorten(&path));
         let report = viewer.report(&heat, View::Member)?;
         report
             .summary

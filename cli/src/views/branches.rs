@@ -9,11 +9,10 @@ use crate::page::{Line, Page, faint, plain, strong};
 const SITES: usize = 20;
 
 pub(super) fn page(viewer: &Viewer, branches: &Branches) -> Page {
-    let mut page = Page::default();
     if branches.entries == 0 {
-        page.line([plain("There are no branch records here.")]);
-        return page;
+        return Page::of("There are no branch records here.");
     }
+    let mut page = Page::default();
     let row = |(name, entries): (&str, u64)| {
         Line::new([
             gauge(percent_of(entries, branches.entries)),

@@ -4,7 +4,7 @@ use fieldheat_heat::explain_cause;
 use fieldheat_protocol::{AccessKind, InstructionRow, LineRow, MemberDetail, MemberRow, TypeRow};
 
 use super::numbers::{GAUGE_COLUMNS, count, gauge, percent};
-use super::{Viewer, layout, left_out};
+use super::{Viewer, layout, left_out, member_name};
 use crate::page::{Line, Page, Span, faint, plain, strong};
 
 const INSTRUCTIONS: usize = 20;
@@ -115,10 +115,8 @@ pub(crate) fn lines(viewer: &Viewer, rows: &[LineRow]) -> Page {
     let mut page = Page::default();
     page.table(shown.iter().map(|row| {
         let names = row.members.iter().take(MEMBERS_PER_LINE);
-        let name =
-            |type_name: &str, name: &str| format!("{}.{name}", plain(type_name).at_most(32).text());
         let mut names: Vec<String> = names
-            .map(|member| name(&member.type_name, &member.name))
+            .map(|member| member_name(&member.type_name, &member.name))
             .collect();
         names.extend((row.members.len() > MEMBERS_PER_LINE).then(|| "…".to_owned()));
         let text = viewer

@@ -111,7 +111,7 @@ impl<'a> Layout<'a> {
             second.padded(self.widths[1]),
             faint(format!("  /* {offset:>6} {size:>5} */")),
         ]);
-        if member.straddles {
+        if member.straddles && share > 0.0 {
             line.spans
                 .push(Span::new("  straddles two lines", Tone::Bad));
         }

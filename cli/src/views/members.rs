@@ -4,13 +4,14 @@ use fieldheat_heat::{Heat, explain_cause};
 use fieldheat_protocol::{Advice, Members, Summary, TypeRow};
 
 use super::numbers::{gauge, gauge_marked, percent};
-use super::{Viewer, advice, layout, left_out};
+use super::{Viewer, advice, layout, left_out, member_name};
 use crate::page::{Line, Link, Page, faint, plain, strong};
 
 const TYPES: usize = 10;
 const HOTTEST_MEMBERS: usize = 10;
 /// Colder types and members wait for `--all`.
 const MIN_SHARE: f64 = 0.05;
+const NOISE_RATIO: f64 = 50.0;
 
 pub(super) fn page(
     viewer: &Viewer,
@@ -46,32 +47,27 @@ pub(super) fn page(
     page
 }
 
-pub(crate) fn nothing_attributed(summary: &Summary) -> String {
+pub(crate) fn nothing_attributed(summary: &Summary) -> &'static str {
     match summary.total > 0.0 {
-        true => format!(
-            "No member has any {}. `--by instruction` shows where they fell.",
-            summary.label
-        ),
-        false => format!(
-            "There are no {} here. Try a longer run, another --metric or no zoom.",
-            summary.label
-        ),
+        true => "Nothing fell on a struct member. `--by instruction` shows where it did.",
+        false => "Nothing was measured here. Try a longer run, another --metric or no zoom.",
     }
 }
 
-/// The types to lay out, and the rest. The insides of library types are no one's to reorder, so they
-/// wait for `--all` unless they have heat of their own.
+/// The types to lay out, hottest first, and the rest. Library types are no one's to reorder, and a type
+/// far colder than the hottest is noise, so those wait until they are asked for.
 pub(crate) fn choose_types<'a>(
     viewer: &Viewer,
     members: &'a Members,
     limit: usize,
 ) -> (Vec<&'a TypeRow>, Vec<&'a TypeRow>) {
-    let everything = viewer.extent.all || viewer.type_name.is_some();
-    let matters = |row: &&TypeRow| {
-        let nested = if row.library { 0.0 } else { row.nested_share };
-        everything || row.share + nested >= MIN_SHARE
-    };
+    let heat = |row: &TypeRow| row.share + row.nested_share;
+    let own_types = members.types.iter().filter(|row| !row.library);
+    let threshold = MIN_SHARE.max(own_types.map(heat).fold(0.0, f64::max) / NOISE_RATIO);
+    let asked = viewer.extent.all || viewer.extent.limit.is_some() || viewer.type_name.is_some();
+    let matters = |row: &&TypeRow| asked || (!row.library && heat(row) >= threshold);
     let (mut shown, mut rest): (Vec<_>, Vec<_>) = members.types.iter().partition(matters);
+    shown.sort_by(|a, b| heat(b).total_cmp(&heat(a)));
     let kept = viewer.extent.split(&shown, limit).0.len();
     rest.extend(shown.drain(kept..));
     (shown, rest)
@@ -97,7 +93,7 @@ pub(crate) fn hottest(members: &Members) -> Page {
     let mut page = Page::default();
     page.table(hot.into_iter().take(HOTTEST_MEMBERS).map(|(row, index)| {
         let member = &row.members[index];
-        let name = format!("{}.{}", plain(&row.name).at_most(60).text(), member.name);
+        let name = member_name(&row.name, &member.name);
         let place = format!("offset {}, cache line {}", member.offset, member.cache_line);
         Line::new([
             gauge_marked(member.share, member.few_samples),
@@ -120,12 +116,23 @@ pub(crate) fn unattributed_heading(members: &Members) -> String {
 }
 
 pub(crate) fn unattributed(members: &Members) -> Page {
-    let mut causes: Vec<_> = members.unattributed.iter().collect();
-    causes.sort_by(|a, b| b.1.total_cmp(a.1));
-    let row = |(cause, share): (&String, &f64)| {
-        Line::new([gauge(*share), plain(cause), faint(explain_cause(cause))])
-    };
+    let mut causes: Vec<_> = members
+        .unattributed
+        .iter()
+        .map(|(cause, share)| (cause.as_str(), *share))
+        .collect();
+    causes.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let (large, tiny) = causes.split_at(causes.partition_point(|(_, share)| *share >= MIN_SHARE));
     let mut page = Page::default();
-    page.table(causes.into_iter().map(row));
+    page.table(large.iter().map(|&(cause, share)| {
+        Line::new([gauge(share), plain(cause), faint(explain_cause(cause))])
+    }));
+    if let Some((_, share)) = tiny.first() {
+        let names: Vec<&str> = tiny.iter().map(|(cause, _)| *cause).collect();
+        page.line([
+            gauge(*share),
+            faint(format!("  each of {}", names.join(", "))),
+        ]);
+    }
     page
 }

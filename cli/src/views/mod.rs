@@ -47,6 +47,8 @@ pub(crate) struct Viewer {
     pub(crate) type_name: Option<String>,
     pub(crate) extent: Extent,
     pub(crate) sources: Sources,
+    /// Live weights decay, so they are no amount of anything and only shares are shown.
+    pub(crate) is_live: bool,
 }
 
 impl Viewer {
@@ -87,5 +89,16 @@ pub(crate) fn left_out(page: &mut Page, noun: &str, shares: impl ExactSizeIterat
         page.line([faint(format!(
             "… and {rows} with {share} in all; --all lists them"
         ))]);
+    }
+}
+
+/// `Type.member`, for lists. A long type loses its generic arguments.
+fn member_name(type_name: &str, member: &str) -> String {
+    const MAX_TYPE_BYTES: usize = 40;
+    match type_name.split_once('<').zip(type_name.rsplit_once('>')) {
+        Some(((head, _), (_, tail))) if type_name.len() > MAX_TYPE_BYTES => {
+            format!("{head}<…>{tail}.{member}")
+        }
+        _ => format!("{type_name}.{member}"),
     }
 }

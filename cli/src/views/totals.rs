@@ -12,12 +12,12 @@ pub(super) fn dsos(viewer: &Viewer, summary: &Summary, rows: &[DsoRow]) -> Page 
     let (shown, rest) = viewer.extent.split(rows, ROWS);
     let heading = Line::new([
         faint(" share"),
-        unit_heading(summary),
+        unit_heading(viewer, summary),
         faint("dso"),
         faint("path"),
     ]);
     let lines = shown.iter().map(|row| {
-        let weight = plain(amount(row.weight, &summary.unit)).right();
+        let weight = weight(viewer, summary, row.weight);
         Line::new([
             gauge(row.share),
             weight,
@@ -36,12 +36,12 @@ pub(super) fn threads(viewer: &Viewer, summary: &Summary, rows: &[ThreadRow]) ->
     let (shown, rest) = viewer.extent.split(rows, ROWS);
     let heading = Line::new([
         faint(" share"),
-        unit_heading(summary),
+        unit_heading(viewer, summary),
         faint("tid").right(),
         faint("name"),
     ]);
     let lines = shown.iter().map(|row| {
-        let weight = plain(amount(row.weight, &summary.unit)).right();
+        let weight = weight(viewer, summary, row.weight);
         let tid = plain(row.tid.to_string()).right();
         Line::new([gauge(row.share), weight, tid, strong(&row.name)])
             .linked(Link::Thread(Some(row.tid)))
@@ -52,13 +52,19 @@ pub(super) fn threads(viewer: &Viewer, summary: &Summary, rows: &[ThreadRow]) ->
     page
 }
 
-fn unit_heading(summary: &Summary) -> Span {
-    faint(if summary.unit == "ns" {
-        "time"
-    } else {
-        &summary.unit
-    })
-    .right()
+fn unit_heading(viewer: &Viewer, summary: &Summary) -> Span {
+    match summary.unit.as_str() {
+        _ if viewer.is_live => plain(""),
+        "ns" => faint("time").right(),
+        unit => faint(unit).right(),
+    }
+}
+
+fn weight(viewer: &Viewer, summary: &Summary, weight: f64) -> Span {
+    match viewer.is_live {
+        true => plain(""),
+        false => plain(amount(weight, &summary.unit)).right(),
+    }
 }
 
 pub(super) fn levels(levels: &Levels) -> Page {

@@ -1,0 +1,66 @@
+//! The HTML report in a real browser.
+
+use std::os::unix::fs::MetadataExt;
+
+use super::fixture::bank;
+use crate::support::{assert_contains, have};
+
+/// Loads the report in a frame, and replaces itself with what the browser made of it.
+const PROBE: &str = r#"<iframe src="report.html" width="1200" onload="
+    const page = this.contentDocument;
+    const width = (selector) => page.querySelector(selector).getBoundingClientRect().width;
+    document.body.textContent = [
+        'active elements: ' + page.querySelectorAll('script, b, img, link, [src]').length,
+        'hottest bytes: ' + Math.round(64 * width('.strip > .hottest') / width('.strip')),
+        'hottest colour: ' + getComputedStyle(page.querySelector('.lines .hottest')).color,
+        'link: ' + page.querySelector(page.querySelector('a').hash + ' h2').innerText,
+        page.body.innerText.replaceAll('<', '[').replaceAll('>', ']'),
+    ].join('\n');
+"></iframe>"#;
+
+#[test]
+fn the_page_stands_alone_and_names_stay_text() {
+    let Some(sandbox) = bank().filter(|_| have(&["chromium"])) else {
+        return;
+    };
+    sandbox.write(
+        "report.html",
+        sandbox.run(&["report", "--format", "html"]).stdout,
+    );
+    let url = format!("file://{}", sandbox.write("probe.html", PROBE).display());
+    let mut arguments = vec![
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--host-resolver-rules=MAP * ~NOTFOUND",
+        "--user-data-dir=chromium",
+        "--allow-file-access-from-files",
+        "--dump-dom",
+        &url,
+    ];
+    if sandbox.root().metadata().unwrap().uid() == 0 {
+        arguments.push("--no-sandbox");
+    }
+    let shown = sandbox.tool("chromium", &arguments).stdout;
+    let facts = [
+        "active elements: 0",
+        "hottest bytes: 8",
+        "hottest colour: rgb(238, 0, 0)",
+        "link: struct Account",
+    ];
+    assert_contains(&shown, &facts);
+    assert_contains(
+        &shown,
+        &[
+            "struct Vec[script]",
+            "balance 60.0%",
+            "false sharing, measured",
+            "[b]",
+            "Unattributed: 7.0%",
+        ],
+    );
+}

@@ -1,0 +1,9 @@
+//! The command line as a user meets it: text, HTML, the browser, and what goes wrong.
+
+mod bad_input;
+mod browser;
+mod diff;
+mod fixture;
+mod html;
+mod text;
+mod usage;
