@@ -95,6 +95,17 @@ impl Sources {
         }
     }
 
+    /// For a table's column: a long path keeps only its last folders.
+    pub(crate) fn brief_place(&self, file: &str, line: u32) -> String {
+        const MAX_BYTES: usize = 44;
+        let place = self.place(file, line);
+        let mut slashes = place.match_indices('/').map(|(at, _)| at);
+        match slashes.find(|at| place.len() - at < MAX_BYTES) {
+            Some(at) if place.len() > MAX_BYTES => format!("…{}", &place[at..]),
+            _ => place,
+        }
+    }
+
     /// Relative to the current folder, where it lies under it.
     pub(crate) fn shorten(&self, path: &Path) -> String {
         path.strip_prefix(&self.here)

@@ -14,11 +14,7 @@ fn the_version_is_the_package_s() {
 #[test]
 fn help_has_examples_and_the_manual_has_every_flag() {
     let sandbox = Sandbox::new();
-    let manual = ["cli.md", "recording.md"]
-        .map(|page| {
-            std::fs::read_to_string(crate::support::repository().join("docs").join(page)).unwrap()
-        })
-        .concat();
+    let manual = include_str!("../../docs/cli.md");
     for subcommand in ["run", "record", "report", "diff", "top"] {
         let help = sandbox.run(&[subcommand, "--help"]).stdout;
         assert_contains(

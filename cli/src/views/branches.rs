@@ -34,23 +34,28 @@ pub(super) fn page(viewer: &Viewer, branches: &Branches) -> Page {
     page.table(kinds.into_iter().map(row));
 
     page.heading("Costs to the front end");
-    let costs = [
+    let mut costs = vec![
         ("mispredicted", branches.mispredicted),
         ("cross a 4 KiB page", branches.cross_4k),
         (
             "cross a 2 MiB page (counted under 4 KiB too)",
             branches.cross_2m,
         ),
-        (
-            "forward conditionals, taken: the hot path jumps over colder code",
-            branches.forward_conditional,
-        ),
-        (
-            "backward conditionals, taken: loops, which cost little",
-            branches.backward_conditional,
-        ),
     ];
-    page.table(costs.map(row));
+    // With no kind known, a count of 0 conditionals would claim too much.
+    if branches.kinds.get("unknown") != Some(&branches.entries) {
+        costs.extend([
+            (
+                "forward conditionals, taken: the hot path jumps over colder code",
+                branches.forward_conditional,
+            ),
+            (
+                "backward conditionals, taken: loops, which cost little",
+                branches.backward_conditional,
+            ),
+        ]);
+    }
+    page.table(costs.into_iter().map(row));
 
     page.heading("Busiest branches");
     let (shown, rest) = viewer.extent.split(&branches.sites, SITES);
@@ -79,7 +84,7 @@ fn site_line(viewer: &Viewer, site: &BranchSite) -> Line {
         other => other,
     };
     let place = match site.file.as_ref().zip(site.line) {
-        Some((file, line)) => viewer.sources.place(file, line),
+        Some((file, line)) => viewer.sources.brief_place(file, line),
         None => format!("{} {}", site.dso, site.address),
     };
     let figures = [

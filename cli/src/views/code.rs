@@ -12,7 +12,7 @@ const LINES: usize = 30;
 const MEMBERS_PER_LINE: usize = 3;
 
 pub(super) fn instructions(viewer: &Viewer, rows: &[InstructionRow]) -> Page {
-    let (shown, rest) = viewer.extent.split(rows, INSTRUCTIONS);
+    let (shown, rest) = viewer.extent.split_hot(rows, INSTRUCTIONS, |row| row.share);
     let mut page = Page::default();
     for row in shown {
         page.append(instruction(viewer, row));
@@ -111,7 +111,7 @@ fn access(row: &InstructionRow) -> String {
 
 pub(crate) fn lines(viewer: &Viewer, rows: &[LineRow]) -> Page {
     let rows: Vec<&LineRow> = rows.iter().filter(|row| row.share > 0.0).collect();
-    let (shown, rest) = viewer.extent.split(&rows, LINES);
+    let (shown, rest) = viewer.extent.split_hot(&rows, LINES, |row| row.share);
     let mut page = Page::default();
     page.table(shown.iter().map(|row| {
         let names = row.members.iter().take(MEMBERS_PER_LINE);
@@ -125,7 +125,7 @@ pub(crate) fn lines(viewer: &Viewer, rows: &[LineRow]) -> Page {
             .unwrap_or_default();
         Line::new([
             gauge(row.share),
-            faint(viewer.sources.place(&row.file, row.line)),
+            faint(viewer.sources.brief_place(&row.file, row.line)).at_most(60),
             plain(text).at_most(60),
             strong(names.join(", ")),
         ])

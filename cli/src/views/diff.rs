@@ -3,12 +3,10 @@
 use fieldheat_protocol::{Delta, Diff, NamedDelta, Summary, TypeDiff};
 
 use super::numbers::{amount, counted, percent};
-use super::{Extent, summary};
+use super::{Extent, MIN_SHARE, summary};
 use crate::page::{Line, Page, Span, Tone, faint, plain, strong};
 
 const TYPES: usize = 10;
-/// Rows under this share in both profiles wait for `--all`.
-const MIN_SHARE: f64 = 0.05;
 
 /// `later` is the summary of the later profile.
 pub(crate) fn page(title: &str, later: &Summary, diff: &Diff, extent: Extent) -> Page {

@@ -4,13 +4,12 @@ use fieldheat_heat::{Heat, explain_cause};
 use fieldheat_protocol::{Advice, Members, Summary, TypeRow};
 
 use super::numbers::{gauge, gauge_marked, percent};
-use super::{Viewer, advice, layout, left_out, member_name};
+use super::{MIN_SHARE, Viewer, advice, layout, left_out, member_name};
 use crate::page::{Line, Link, Page, faint, plain, strong};
 
 const TYPES: usize = 10;
 const HOTTEST_MEMBERS: usize = 10;
-/// Colder types and members wait for `--all`.
-const MIN_SHARE: f64 = 0.05;
+
 const NOISE_RATIO: f64 = 50.0;
 
 pub(super) fn page(

@@ -18,6 +18,9 @@ use crate::page::{Page, faint};
 use crate::sources::Sources;
 use numbers::counted;
 
+/// A smaller share prints as "<0.1%", and waits for `--all`.
+const MIN_SHARE: f64 = 0.05;
+
 /// How much of a long list a text report shows. JSON always has every row.
 #[derive(Clone, Copy, Default, clap::Args)]
 pub(crate) struct Extent {
@@ -30,6 +33,11 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
+    /// As [`Extent::split`], but by default the list also ends where its shares round to nothing.
+    fn split_hot<T>(self, rows: &[T], default: usize, share: impl Fn(&T) -> f64) -> (&[T], &[T]) {
+        let hot = rows.partition_point(|row| share(row) >= MIN_SHARE);
+        self.split(rows, if hot == 0 { default } else { default.min(hot) })
+    }
     /// The rows to show, and the rest.
     pub(crate) fn split<T>(self, rows: &[T], default: usize) -> (&[T], &[T]) {
         let limit = if self.all {

@@ -2,6 +2,7 @@
 
 use indicatif::HumanCount;
 
+use super::MIN_SHARE;
 use crate::page::{Span, Tone};
 
 /// The columns of a bar at 100%.
@@ -12,7 +13,7 @@ pub(crate) const GAUGE_COLUMNS: usize = 7 + BAR_COLUMNS;
 
 /// Keeps a small share apart from none.
 pub(crate) fn percent(share: f64) -> String {
-    if share > 0.0 && share < 0.05 {
+    if share > 0.0 && share < MIN_SHARE {
         "<0.1%".to_owned()
     } else {
         format!("{:.1}%", share.abs())
@@ -30,7 +31,7 @@ pub(crate) fn gauge(share: f64) -> Span {
 
 /// With a `~` in front of a figure that rests on few samples.
 pub(crate) fn gauge_marked(share: f64, uncertain: bool) -> Span {
-    let mark = if uncertain && (0.05..99.95).contains(&share) {
+    let mark = if uncertain && (MIN_SHARE..100.0 - MIN_SHARE).contains(&share) {
         "~"
     } else {
         ""
@@ -42,7 +43,7 @@ pub(crate) fn gauge_marked(share: f64, uncertain: bool) -> Span {
 fn bar(share: f64) -> String {
     const PARTS: [&str; 8] = ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"];
     let eighths = (share.min(100.0) / 100.0 * (BAR_COLUMNS * 8) as f64) as usize;
-    let eighths = eighths.max(usize::from(share >= 0.05));
+    let eighths = eighths.max(usize::from(share >= MIN_SHARE));
     "█".repeat(eighths / 8) + PARTS[eighths % 8]
 }
 

@@ -131,7 +131,7 @@ fn party_line(viewer: &Viewer, verb: &str, party: &Party) -> Line {
     let places = party
         .lines
         .iter()
-        .map(|place| viewer.sources.place(&place.file, place.line));
+        .map(|place| viewer.sources.brief_place(&place.file, place.line));
     Line::new([
         plain(format!("    {verb:<7} by {}", list(viewer, threads))),
         plain(counted(party.samples, "sample")).right(),
