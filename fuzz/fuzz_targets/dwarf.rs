@@ -3,4 +3,6 @@
 #[path = "../src/binary.rs"]
 mod binary;
 
-libfuzzer_sys::fuzz_target!(|data: &[u8]| _ = binary::read_binary(data.to_vec()));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    binary::read_binary(data.to_vec());
+});

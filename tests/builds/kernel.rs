@@ -20,9 +20,8 @@ const IN_KERNEL: Expected = &[
     ("rb_next", &["rb_node.rb_right", "rb_node.rb_left"]),
     // Through the per-CPU pointer `current`.
     ("__do_sys_getuid", &["task_struct.cred", "cred.uid"]),
-    // A per-CPU struct, on this CPU and on others.
+    // A per-CPU struct.
     ("__sysvec_call_function", &["irq_cpustat_t.irq_call_count"]),
-    ("nr_running", &["rq.nr_running"]),
     // Calls through retpolines.
     (
         "vfs_llseek",

@@ -1,7 +1,14 @@
 //! Finds the file that was profiled, and the files that hold its debug info.
 //! A file with another build id is never accepted.
 
+#[cfg(feature = "debuginfod")]
 mod debuginfod;
+#[cfg(not(feature = "debuginfod"))]
+mod debuginfod {
+    pub(super) fn fetch(_: &[String], _: &[u8], _: &str) -> Option<std::path::PathBuf> {
+        None
+    }
+}
 
 use std::ffi::OsStr;
 use std::io;
