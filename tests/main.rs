@@ -6,4 +6,5 @@ mod builds;
 mod cli;
 mod heat;
 mod recording;
+mod lsp;
 mod samples;

@@ -76,9 +76,13 @@ fn macro_on_its_own_line(tokens: &Tokens<'_>, start: usize) -> Option<usize> {
     } else {
         start
     };
-    let typed =
-        tokens.is_word(last + 2) || matches!(tokens.text(last + 2), "*" | "&" | "::" | "<" | ":");
-    (tokens.starts_line(last + 1) && tokens.is_word(last + 1) && typed).then_some(last)
+    let declaration_follows = match tokens.text(last + 2) {
+        "*" | "&" | "::" | "<" | ":" => true,
+        "(" => heads::looks_like_macro(tokens.text(last + 1)),
+        _ => tokens.is_word(last + 2),
+    };
+    (tokens.starts_line(last + 1) && tokens.is_word(last + 1) && declaration_follows)
+        .then_some(last)
 }
 
 pub(crate) fn rust_statements(tokens: &Tokens<'_>, head: &Head) -> Vec<Statement> {

@@ -1,7 +1,7 @@
 -- Checks what Neovim draws for the profiled chase sample, with clangd's hints switched on too.
 -- Usage, in the sample's folder: nvim --clean --headless -n -l screen.lua PLUGIN FIELDHEAT CLANGD
 vim.opt.runtimepath:append(arg[1])
-vim.o.columns, vim.o.lines = 140, 80
+vim.o.wrap = false
 require("fieldheat").setup({ cmd = { arg[2], "lsp" } })
 vim.lsp.config("clangd", { cmd = { arg[3] }, filetypes = { "c" } })
 vim.lsp.enable("clangd")
@@ -28,7 +28,10 @@ local function expect(pattern, absent)
   assert(vim.wait(60000, as_expected, 100), pattern .. " in\n" .. screen())
 end
 
-local ours, clangds = "int val; +4%d%.%d%% █", "link_ring%(bars, foos%);.*chase%(p: ?bars"
+local ours, clangds = "int val; +4%d%.%d%% █", "twice%(count: ?7%)"
+expect(ours)
+vim.api.nvim_buf_set_lines(0, 0, 4, false, { "int twice(int count);", "int fourteen(void) { return twice(7); }" })
+vim.cmd("let &undolevels = &undolevels")
 expect(ours)
 expect(clangds)
 local marks = vim.api.nvim_buf_get_extmarks(0, vim.api.nvim_create_namespace("fieldheat"), 0, -1, { details = true })
@@ -58,8 +61,10 @@ expect("struct bar { +%d")
 vim.fn.search("val;", "w")
 vim.cmd("Fieldheat accesses")
 expect("chase%.c|%d+| chase%.c:%d+ +[%d.]+%% · load")
+vim.cmd.cclose()
 vim.cmd("Fieldheat layout bar")
 expect("0 │foo")
+vim.cmd.close()
 vim.cmd("Fieldheat output")
 expect("\nsum %d+")
 assert(vim.v.errmsg == "", vim.v.errmsg)

@@ -65,10 +65,13 @@ fn headline(snapshot: &Snapshot, share: f64, what: &str, samples: u64) -> String
     } else {
         "sample"
     };
+    // A line that only inlines other code has a share, but no samples of its own.
+    let samples =
+        (samples > 0 || share == 0.0).then(|| format!(" · {}", plural(samples, simulated)));
     format!(
-        "{figure} of {}{within} · {what} · {}",
+        "{figure} of {}{within} · {what}{}",
         text(&summary.label),
-        plural(samples, simulated)
+        samples.unwrap_or_default()
     )
 }
 
