@@ -174,7 +174,7 @@ pub struct Wrapper<T> {
 }
 #[inline(never)]
 fn read(pair: &Pair, shape: &Shape, item: &hot::Item, small: &Wrapper<u32>, large: &Wrapper<u64>) -> u64 {
-    let size = match shape { Shape::Circle { radius } => *radius, Shape::Line(..) => black_box(0) };
+    let size = match shape { Shape::Circle { radius } => *radius, Shape::Line(..) => std::process::abort() };
     pair.1 + size + item.value + u64::from(small.inner) + large.inner
 }
 fn main() {

@@ -192,7 +192,7 @@ fn write_branches(sandbox: &Sandbox, binary: &Path) {
         })
         .unwrap()
         .lines()
-        .find(|line| line.contains("\tjne"))
+        .rfind(|line| line.contains("\tj"))
         .unwrap();
     let words: Vec<&str> = jump.split_whitespace().collect();
     let [from, to] = [words[0].trim_end_matches(':'), words[2]]

@@ -115,7 +115,9 @@ fn member_hint(
         text.string[member.span.clone()] != member.name && !member.name.starts_with("__");
     let mut label = gauge(member.share, member.uncertain);
     if on_line > 1 || in_macro || line.contains(&placed.name.start) {
-        label = format!("{} {label}", wording::member_name(&member.name));
+        let name = wording::member_name(&member.name);
+        let dot = if name == member.name { "" } else { "." };
+        label = format!("{dot}{name} {label}");
     }
     if let Some(delta) = comparison::of_member(view, placed, member) {
         label = format!("{label} {}", comparison::arrow(&delta));
