@@ -19,7 +19,7 @@ type Expected = &'static [(&'static str, &'static [&'static str])];
 const IN_KERNEL: Expected = &[
     ("rb_next", &["rb_node.rb_right", "rb_node.rb_left"]),
     // Through the per-CPU pointer `current`.
-    ("__do_sys_getuid", &["task_struct.cred", "cred.uid"]),
+    ("__ia32_sys_getuid", &["task_struct.cred", "cred.uid"]),
     // A per-CPU struct.
     ("__sysvec_call_function", &["irq_cpustat_t.irq_call_count"]),
     // Calls through retpolines.

@@ -28,9 +28,8 @@ KEPT long probe_external(void) {
     return ++totals.hits; //~ tally.hits
 }
 
-KEPT int probe_bit_field(Extent *extent) {
-    return extent->kind; //~ Extent.kind
-}
+/* On one line, as clang 19 gives this load no line of its own. */
+KEPT int probe_bit_field(Extent *extent) { return extent->kind; } //~ Extent.kind
 
 KEPT long probe_shared(struct bar *bar) {
     return bar->next->foo != 0; //~ bar.next bar.foo
