@@ -45,16 +45,13 @@ pub(super) fn record(project: &Project) {
     profile.finish().unwrap();
 }
 
-/// Whether the report names `struct bar`, and its warnings.
-pub(super) fn report(mut command: Command) -> (bool, String) {
+/// Whether the report names `struct bar`.
+fn has_members(mut command: Command) -> bool {
     let output = command.args(["--format", "json"]).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let report: Value = serde_json::from_slice(&output.stdout).unwrap();
     let mut types = report["types"].as_array().unwrap().iter();
-    (
-        types.any(|ty| ty["name"] == "bar"),
-        report["warnings"].to_string(),
-    )
+    types.any(|ty| ty["name"] == "bar")
 }
 
 fn build_id(project: &Project) -> Vec<u8> {
@@ -161,8 +158,10 @@ fn build_id_folders_and_perfs_cache_are_read() {
     let entry = format!(".build-id/{}/{}", &id[..2], &id[2..]);
 
     relocate(&project, "app.dbg", &format!("store/{entry}.debug"));
-    assert!(!report(project.fieldheat(&["report"])).0);
-    assert!(report(project.fieldheat(&["report", "--binary", "store"])).0);
+    assert!(!has_members(project.fieldheat(&["report"])));
+    assert!(has_members(
+        project.fieldheat(&["report", "--binary", "store"])
+    ));
 
     relocate(
         &project,
@@ -170,7 +169,7 @@ fn build_id_folders_and_perfs_cache_are_read() {
         &format!(".debug/{entry}/debug"),
     );
     relocate(&project, "app", &format!(".debug/{entry}/elf"));
-    assert!(report(project.fieldheat(&["report"])).0);
+    assert!(has_members(project.fieldheat(&["report"])));
 }
 
 /// A debuginfod server on loopback. Returns its URL, and the paths that it is asked for.
@@ -225,7 +224,7 @@ fn debuginfod_is_asked_only_on_request_and_only_for_binaries_with_weight() {
             .env("DEBUGINFOD_URLS", &url)
             .env("NO_PROXY", "127.0.0.1")
             .env_remove("DEBUGINFOD_CACHE_PATH");
-        report(command).0
+        has_members(command)
     };
 
     assert!(!finds_members(&[]));

@@ -1,6 +1,9 @@
 //! A build without types ends in one warning that says what to change.
 
-use super::finding::{record, report};
+use fieldheat_debuginfo::LinkAddr;
+use serde_json::json;
+
+use super::finding::record;
 use super::project::Project;
 use crate::support::assert_contains;
 
@@ -13,6 +16,20 @@ fn only_warning(project: &Project) -> String {
     warnings[0].clone()
 }
 
+#[track_caller]
+fn assert_asks_for_debug_info(project: &Project) {
+    record(project);
+    let report = project.json(&["report"]);
+    assert_eq!(report["types"], json!([]));
+    let [warning] = &report["warnings"].as_array().unwrap()[..] else {
+        panic!("not one warning: {}", report["warnings"]);
+    };
+    assert_contains(
+        warning.as_str().unwrap(),
+        &["app", "with -g", "`debug = 2`"],
+    );
+}
+
 #[test]
 fn line_tables_alone_give_lines_and_a_warning() {
     let builds = [
@@ -22,23 +39,29 @@ fn line_tables_alone_give_lines_and_a_warning() {
         ("rustc", "-Cdebuginfo=1"),
         ("rustc", "-Cdebuginfo=line-tables-only"),
     ];
-    for project in builds
-        .iter()
-        .filter_map(|(compiler, flags)| Project::build(compiler, flags))
-    {
-        assert_contains(
-            &only_warning(&project),
-            &["line tables", "with -g", "`debug = 2`"],
-        );
-        let entry = fieldheat_debuginfo::LinkAddr(project.probes[0]);
-        assert!(!project.open().lines_at(entry).is_empty());
+    for (compiler, flags) in builds {
+        if let Some(project) = Project::build(compiler, flags) {
+            assert_asks_for_debug_info(&project);
+            assert!(
+                !project
+                    .open()
+                    .lines_at(LinkAddr(project.probes[0]))
+                    .is_empty()
+            );
+        }
     }
 }
 
 #[test]
 fn the_debug_info_of_rusts_library_does_not_hide_that_the_program_has_none() {
-    let project = Project::build("rustc", "-Cstrip=none").unwrap();
-    assert_contains(&only_warning(&project), &["no debug info", "`debug = 2`"]);
+    assert_asks_for_debug_info(&Project::build("rustc", "-Cstrip=none").unwrap());
+}
+
+#[test]
+fn a_stripped_binary_gets_a_warning() {
+    if let Some(project) = Project::build("gcc", "-g").and_then(|it| it.then("strip app")) {
+        assert_asks_for_debug_info(&project);
+    }
 }
 
 #[test]
@@ -54,18 +77,5 @@ fn a_lost_supplement_is_named() {
     let commands = "cp app twin; dwz -m common.debug app twin; rm common.debug";
     if let Some(project) = Project::build("gcc", "-g").and_then(|it| it.then(commands)) {
         assert_contains(&only_warning(&project), &["dwz", "--binary"]);
-    }
-}
-
-#[test]
-fn the_report_carries_the_warning() {
-    for (flags, commands) in [("-g1", ""), ("-g", "strip app")] {
-        let Some(project) = Project::build("gcc", flags).and_then(|it| it.then(commands)) else {
-            return;
-        };
-        record(&project);
-        let (members, warnings) = report(project.fieldheat(&["report"]));
-        assert!(!members);
-        assert_contains(&warnings, &["app", "with -g", "`debug = 2`"]);
     }
 }

@@ -208,21 +208,10 @@ impl Module {
         self.dwarf().map(lines).unwrap_or_default()
     }
 
-    /// `None` where the build describes no variables, which may become a warning.
+    /// `None` where the build describes no variables.
     pub fn function(&self, at: LinkAddr) -> Option<Function> {
-        self.dwarf()?.with(|dwarf| {
-            let lower = |die| Lowering::new(dwarf, &self.types).function(die);
-            let function = dwarf.function_at(at.0).and_then(lower);
-            match &function {
-                Some(function) => dwarf.note_described(function.die),
-                None => {
-                    let symbol = self.symbols().holding(at.0);
-                    let name = symbol.map_or("", |symbol| self.symbols().name(symbol));
-                    dwarf.note_undescribed(at.0, name);
-                }
-            }
-            function
-        })
+        let die = self.dwarf()?.with(|dwarf| dwarf.function_at(at.0))?;
+        self.lower(|lowering| lowering.function(die))
     }
 
     pub fn callee_at(&self, entry: LinkAddr) -> Option<Arc<Callee>> {

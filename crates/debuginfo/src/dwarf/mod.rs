@@ -7,7 +7,6 @@ mod entry;
 mod expression;
 mod files;
 mod functions;
-mod gaps;
 mod globals;
 mod imports;
 mod lines;
@@ -84,7 +83,6 @@ pub(crate) struct Dwarf<'a> {
     imported: OnceLock<FxHashMap<u32, Language>>,
     build_folders: OnceLock<files::BuildFolders<'a>>,
     inlined: Mutex<FxHashMap<DieRef, Option<lines::InlinedCalls>>>,
-    gaps: gaps::Gaps,
     warnings: Mutex<BTreeSet<String>>,
 }
 
@@ -123,7 +121,6 @@ impl<'a> Dwarf<'a> {
             imported: OnceLock::new(),
             build_folders: OnceLock::new(),
             inlined: Mutex::default(),
-            gaps: gaps::Gaps::default(),
             warnings: Mutex::new(problems),
         };
         dwarf.main_units = dwarf.add_file(&dwarf.main);
@@ -141,11 +138,6 @@ impl<'a> Dwarf<'a> {
     }
 
     pub(crate) fn warnings(&self) -> Vec<String> {
-        let warnings = self.warnings.lock();
-        match warnings.as_deref() {
-            Ok(warnings) if !warnings.is_empty() => warnings.iter().cloned().collect(),
-            // Any other warning is the better explanation of what is missing.
-            _ => self.gaps.warning().into_iter().collect(),
-        }
+        (self.warnings.lock()).map_or(Vec::new(), |warnings| warnings.iter().cloned().collect())
     }
 }

@@ -33,7 +33,6 @@ pub(super) struct Outline<'a> {
     pub(super) definitions: Vec<Definition<'a>>,
     /// Whether any variable has a type, which none does in a build with line tables only.
     pub(super) typed: bool,
-    pub(super) damaged: bool,
 }
 
 const NOT_POOLED: u32 = u32::MAX;
@@ -103,10 +102,7 @@ impl<'a> Dwarf<'a> {
         };
         if scan.run().is_err() {
             self.warn_of_unit(unit.id);
-            return Outline {
-                damaged: true,
-                ..Outline::default()
-            };
+            return Outline::default();
         }
         (scan.outline.functions).sort_by_key(|(range, _)| range.start);
         scan.outline
