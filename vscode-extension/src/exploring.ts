@@ -133,9 +133,14 @@ export async function showAccesses(server: Server, subject: Subject): Promise<vo
   );
 }
 
-export async function compare(server: Server, documents: Documents): Promise<void> {
+export async function compare(server: Server): Promise<void> {
   requireProfile(server);
-  const { title, text } = await server.request("fieldheat/compare", {});
+  await server.request("fieldheat/compare", {});
+  await vscode.commands.executeCommand("fieldheat.changes.focus", { preserveFocus: true });
+}
+
+export async function showComparison(server: Server, documents: Documents): Promise<void> {
+  const { title, text } = await server.request("fieldheat/changes", {});
   await documents.show("Comparison", `${title}\n\n${text}`);
 }
 

@@ -13,7 +13,7 @@ import { Hints } from "./views/hints";
 import { registerHover } from "./views/hover";
 import { LayoutPanel } from "./views/layout";
 import { showMenu, showStatus } from "./views/status";
-import { Tree } from "./views/tree";
+import { foldCold, Tree } from "./views/tree";
 
 let running: Server | undefined;
 
@@ -39,7 +39,8 @@ export function activate(context: vscode.ExtensionContext): void {
     showHotTypes: () => execute("fieldheat.hotTypes.focus"),
     showAccesses: (subject) => exploring.showAccesses(server, exploring.subjectOf(subject)),
     showLayout: (subject) => layout.show(exploring.subjectOf(subject)),
-    compare: () => exploring.compare(server, documents),
+    compare: () => exploring.compare(server),
+    showComparison: () => exploring.showComparison(server, documents),
     stopComparing: () => server.request("fieldheat/compare", { off: true }),
     showBranches: () => exploring.showBranches(server, true),
     hideBranches: () => exploring.showBranches(server, false),
@@ -48,7 +49,11 @@ export function activate(context: vscode.ExtensionContext): void {
       profiler.output.show(true);
     },
     restartServer: () => server.restart(),
-    openWalkthrough: () => execute("workbench.action.openWalkthrough", `${context.extension.id}#start`),
+    openWalkthrough: async () => {
+      // VS Code 1.114 learns of extensions' walkthroughs only during the first call, and shows its own.
+      const open = (): Thenable<unknown> => execute("workbench.action.openWalkthrough", `${context.extension.id}#start`);
+      await open().then(open);
+    },
     showMenu: () => showMenu(server),
     // Only the buttons of problems.ts lead to these.
     locateBinary: () => exploring.locateBinary(server),
@@ -90,7 +95,7 @@ function trees(server: Server): Tree[] {
   return [
     new Tree("fieldheat.hotTypes", server, async () => {
       const { types, unattributed } = await server.request("fieldheat/hotTypes", {});
-      return { heading: server.status.text, nodes: [...types, unattributed] };
+      return { heading: server.status.text, nodes: foldCold(types, unattributed) };
     }),
     new Tree("fieldheat.changes", server, async () => {
       const { title, types } = await server.request("fieldheat/changes", {});

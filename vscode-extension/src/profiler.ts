@@ -93,6 +93,8 @@ export class Profiler implements vscode.Disposable {
     this.output.show(true);
     this.building = true;
     const program = await build(target, this.output).finally(() => (this.building = false));
+    // A build task's terminal has taken the panel.
+    this.output.show(true);
     const { args, env, cwd } = target;
     this.output.appendLine(`$ ${commandLine(program, target)}`);
     const recording = { program, args, env, cwd, live };

@@ -13,9 +13,9 @@ const editor = await openEditor(project, "chase.c", {
   settings: {
     "fieldheat.source": "simulate",
     "breadcrumbs.enabled": false,
-    "editor.stickyScroll.enabled": false,
+    "editor.hover.above": false,
   },
-  view: { viewport: { width: 1200, height: 720 }, deviceScaleFactor: 1.5 },
+  view: { viewport: { width: 1200, height: 760 }, deviceScaleFactor: 1.5 },
 });
 const { page } = editor;
 
@@ -33,8 +33,7 @@ try {
   await editor.profile(/^chase/, "3000000");
   await editor.hint("struct foo *foo;");
   await hidePanel();
-  await editor.expand(editor.treeRow(/^bar/));
-  await editor.expand(editor.treeRow(/^foo.*cache line/));
+  await editor.expand(editor.treeRow(/^val/));
   await editor.hover("struct foo *foo;", /offset 0/i);
   await shoot("editor");
   await editor.dismiss();

@@ -83,9 +83,10 @@ export class Hints implements vscode.Disposable {
 
   private paint(editor: vscode.TextEditor, hints: Hint[]): void {
     const margins = gaps(
-      hints.map(({ position, data }) => ({
+      hints.map(({ position, label, data }) => ({
         line: position.line,
         text: editor.document.lineAt(position.line).text,
+        label,
         group: data.kind === "member" ? data.typeName : undefined,
       })),
       Number(editor.options.tabSize),

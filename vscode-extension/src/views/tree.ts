@@ -3,7 +3,10 @@
 import * as vscode from "vscode";
 import type { Location, Node } from "../protocol";
 import type { Server } from "../server";
+import { configuration } from "../settings";
 import { heatColor } from "./hints";
+
+const OPEN_ROWS = 2;
 
 /** A row with an id that outlasts a refresh, so that it stays expanded while the numbers change. */
 export type Row = Node & { id: string; open: boolean; isMember: boolean };
@@ -13,6 +16,16 @@ export function toLocation({ uri, range: { start, end } }: Location): vscode.Loc
     vscode.Uri.parse(uri),
     new vscode.Range(start.line, start.character, end.line, end.character),
   );
+}
+
+/** Hottest first, with the types under the threshold in one row at the end. */
+export function foldCold(types: Node[], unattributed: Node): Node[] {
+  const threshold = configuration().get<number>("threshold", 0);
+  const hot = [...types.filter(({ share }) => share >= threshold), unattributed];
+  const children = types.filter(({ share }) => share < threshold);
+  const detail = `each under ${threshold}%`;
+  const cold = { label: "Cold types", detail, tooltip: "Under fieldheat.threshold", share: 0, heat: 0, children };
+  return [...hot.sort((a, b) => b.share - a.share), ...(children.length > 0 ? [cold] : [])];
 }
 
 export class Tree implements vscode.TreeDataProvider<Row>, vscode.Disposable {
@@ -86,7 +99,7 @@ function rows(nodes: Node[], parent: Row | undefined): Row[] {
     return {
       ...node,
       id: `${parent?.id ?? ""}/${node.label}#${namesakes}`,
-      open: !parent && index === 0,
+      open: !parent && index < OPEN_ROWS && node.heat > 0,
       isMember: node.member !== undefined && !parent?.isMember,
     };
   });

@@ -86,7 +86,7 @@ test("running programs", needs(...EDITOR, "gcc", "objdump"), async (t) => {
   await editor.step(t, "a thread zoom leaves that thread's member", async () => {
     await editor.fieldheat("Zoom to a DSO or thread");
     await editor.pick("producer");
-    await editor.showsStatus(/producer/);
+    await editor.showsStatus(/thread/);
     await editor.noHint("atomic_long consumed;");
     await editor.showsShare(
       "atomic_long produced;",

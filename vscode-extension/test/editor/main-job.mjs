@@ -51,8 +51,8 @@ test(
       const hover = await editor.hover(FOO, /offset 0/i);
       assert.match(await hover.innerText(), /simulated[^]*next/);
       await editor.dismiss();
-      const both = await editor.hover(VAL, /In foo/, editor.line(VAL).getByText("val"));
-      await eventually(async () => assert.match(await both.innerText(), /simulated[^]*In foo/));
+      const both = await editor.hover(VAL, /Offset: 4 bytes/, editor.line(VAL).getByText("val"));
+      await eventually(async () => assert.match(await both.innerText(), /simulated[^]*Offset: 4 bytes/));
       await editor.dismiss();
     });
 

@@ -85,8 +85,11 @@ export function extensionsFolder() {
 /** Opens `file` of `project` in a VS Code of its own, with fresh settings and memory. */
 export async function openEditor(project, file, { settings, trusted = true, clangd = false, view } = {}) {
   const data = temporaryFolder();
-  fs.mkdirSync(path.join(data, "User"));
-  fs.writeFileSync(path.join(data, "User/settings.json"), JSON.stringify({ ...SETTINGS, ...settings }));
+  // This is a remote window, where a machine's settings are not taken from the user's.
+  for (const [level, values] of Object.entries({ User: SETTINGS, Machine: settings ?? {} })) {
+    fs.mkdirSync(path.join(data, level));
+    fs.writeFileSync(path.join(data, level, "settings.json"), JSON.stringify(values));
+  }
   const { program, args, env } = codeServer(data, extensionsFolder(), project.env);
   args.push(
     "--bind-addr",
@@ -100,7 +103,7 @@ export async function openEditor(project, file, { settings, trusted = true, clan
   if (trusted) args.push("--disable-workspace-trust");
   if (clangd) env.TEST_CLANGD = findTool("clangd");
 
-  const server = spawn(program, args, { env, detached: true, stdio: ["ignore", "pipe", "inherit"] });
+  const server = spawn(program, args, { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
   const endServer = () =>
     server.exitCode === null && server.signalCode === null && process.kill(-server.pid, "SIGKILL");
   process.once("exit", endServer);

@@ -143,7 +143,7 @@ export class Editor {
       await this.page.mouse.move(0, 0);
       if (target) await target.hover();
       else await this.hint(code).then(({ x, y }) => this.page.mouse.move(x, y, { steps: 2 }));
-      await hover.waitFor({ timeout: 3000 });
+      await hover.waitFor({ timeout: PATIENCE_MS / 6 });
       return hover;
     });
   }
@@ -182,7 +182,7 @@ export class Editor {
     return eventually(async () => {
       await this.page.keyboard.press("Escape");
       await this.page.keyboard.press("Control+.");
-      await row.waitFor({ timeout: 3000 });
+      await row.waitFor({ timeout: PATIENCE_MS / 6 });
       return row;
     });
   }

@@ -5,19 +5,19 @@ import { gaps } from "../../src/views/columns.ts";
 
 test("hints of one type share a column, tabs counted", () => {
   const hints = [
-    { line: 0, text: "\tint a;", group: "s" },
-    { line: 1, text: "    long longer;", group: "s" },
-    { line: 2, text: "x".repeat(200), group: "s" },
-    { line: 3, text: "int b;", group: "t" },
-    { line: 4, text: "sum += s->a;", group: undefined },
+    { line: 0, text: "\tint a;", label: "1.5%", group: "s" },
+    { line: 1, text: "    long longer;", label: "47.2%", group: "s" },
+    { line: 2, text: "x".repeat(200), label: "1%", group: "s" },
+    { line: 3, text: "int b;", label: "1%", group: "t" },
+    { line: 4, text: "sum += s->a;", label: "1%", group: undefined },
   ];
-  assert.deepEqual(gaps(hints, 4), [8, 2, 2, 2, 2]);
+  assert.deepEqual(gaps(hints, 4), [9, 2, 2, 2, 2]);
 });
 
 test("several hints on a line follow each other", () => {
   const [wide, shared] = [
-    { line: 0, text: "long a_long_name;", group: "s" },
-    { line: 1, text: "int a, b;", group: "s" },
+    { line: 0, text: "long a_long_name;", label: "1%", group: "s" },
+    { line: 1, text: "int a, b;", label: "1%", group: "s" },
   ];
   assert.deepEqual(gaps([wide, shared, shared], 4), [2, 2, 2]);
 });
