@@ -9,6 +9,7 @@ mod survey;
 mod verdict;
 mod votes;
 
+use std::cmp::Reverse;
 use std::sync::OnceLock;
 
 use fieldheat_profile::EventKind;
@@ -24,6 +25,9 @@ use survey::{Line, Survey};
 /// The most contended lines that the cache-line view lists, and that advice rests on.
 const VIEW_LINES: usize = 100_000;
 const ADVICE_LINES: usize = 2_000;
+
+/// Rows list who uses their line until they have described this many distinct accesses.
+const DETAILED_TOUCHES: usize = 250_000;
 
 #[derive(Default)]
 pub(crate) struct Surveys {
@@ -62,16 +66,27 @@ impl Heat {
     /// The lines contended within the zoom. Each row shows all who use its line, in the zoom or not.
     pub fn contention(&self) -> Contention {
         let survey = self.view_survey();
-        let lines: Vec<(&Line, u64)> = self.contended(survey).collect();
+        let mut lines: Vec<(&Line, u64)> = self.contended(survey).collect();
+        lines.sort_by_key(|&(_, count)| Reverse(count));
         let all: u64 = lines.iter().map(|&(_, count)| count).sum();
-        let rows = lines
-            .par_iter()
-            .map(|&(line, count)| self.line_row(line, count, all));
-        let mut cachelines: Vec<_> = rows.collect();
-        cachelines.sort_by(|a, b| b.share.total_cmp(&a.share));
+        let mut touches = 0;
+        let affordable = lines.iter().take_while(|(line, _)| {
+            let before = touches;
+            touches += line.touches.len();
+            before < DETAILED_TOUCHES
+        });
+        let detailed = affordable.count();
+        let mut note = self.sharing_note().to_owned();
+        if detailed < lines.len() {
+            note +=
+                &format!(" Accesses and neighbours are given for the first {detailed} lines only.");
+        }
+        let rows = lines.par_iter().enumerate();
+        let rows =
+            rows.map(|(rank, &(line, count))| self.line_row(line, count, all, rank < detailed));
         Contention {
-            cachelines,
-            note: self.sharing_note().to_owned(),
+            cachelines: rows.collect(),
+            note,
         }
     }
 

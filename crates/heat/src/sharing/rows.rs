@@ -17,7 +17,13 @@ type Touches = Vec<(Touch, TouchCount)>;
 
 impl Heat {
     /// `count` of `all` HITM loads or pairs in the zoom fall on this line.
-    pub(super) fn line_row(&self, line: &Line, count: u64, all: u64) -> CacheLineRow {
+    pub(super) fn line_row(
+        &self,
+        line: &Line,
+        count: u64,
+        all: u64,
+        detailed: bool,
+    ) -> CacheLineRow {
         let verdict = Verdict::on(self.contents(), line);
         let mut in_zoom = TouchCount::default();
         for (touch, count) in &line.touches {
@@ -45,8 +51,16 @@ impl Heat {
             certainty: verdict.certainty,
             explanation: explain(&verdict),
             members,
-            neighbours: neighbours(&verdict),
-            accesses: self.line_accesses(line, &verdict),
+            neighbours: if detailed {
+                neighbours(&verdict)
+            } else {
+                Vec::new()
+            },
+            accesses: if detailed {
+                self.line_accesses(line, &verdict)
+            } else {
+                Vec::new()
+            },
         }
     }
 
