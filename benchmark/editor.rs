@@ -83,17 +83,6 @@ pub(crate) fn responsiveness(bench: &Bench) -> anyhow::Result<()> {
         hints(&mut client, &source, line).map(drop)
     })?;
 
-    let mut sizes = Vec::new();
-    for _ in 0..RELOADS {
-        client.request("fieldheat/load", json!({"path": profile}))?;
-        hints(&mut client, &source, line)?;
-        sizes.push(format!("{:.0}", client.resident_megabytes()?));
-    }
-    println!(
-        "  resident MB after each of {RELOADS} reloads: {}",
-        sizes.join(" ")
-    );
-
     // The 5,000 lines that hold most of SQLite's structs, as the buffer of the same file.
     let first = line.saturating_sub(4800);
     let excerpt: String = text.split_inclusive('\n').skip(first).take(5000).collect();
@@ -115,7 +104,20 @@ pub(crate) fn responsiveness(bench: &Bench) -> anyhow::Result<()> {
         )?;
         ensure!(hover.is_object(), "no hover at {position}");
         Ok(())
-    })
+    })?;
+
+    let mut sizes = Vec::new();
+    for _ in 0..RELOADS {
+        client.request("fieldheat/load", json!({"path": profile}))?;
+        hints(&mut client, &source, line - first)?;
+        sizes.push(format!("{:.0}", client.resident_megabytes()?));
+    }
+    println!(
+        "  resident MB after each of {RELOADS} reloads: {}",
+        sizes.join(" ")
+    );
+
+    Ok(())
 }
 
 fn file_declaring(bench: &Bench, profile: &Path, type_name: &str) -> anyhow::Result<PathBuf> {

@@ -1,5 +1,4 @@
 //! What end-to-end tests share: a scratch folder to build and profile in, and the way to skip.
-#![allow(dead_code)]
 
 mod sandbox;
 mod tmux;
