@@ -176,6 +176,8 @@ fn problem(binary: &Binary, shares: Shares) -> Option<BinaryProblem> {
         Ok(module) if module.has_debug_info() && shares.undescribed <= shares.all / 2.0 => {
             return None;
         }
+        // A lost .dwo or a damaged unit has a warning of its own, and -g would not help.
+        Ok(module) if !module.warnings().is_empty() => return None,
         Ok(_)
             if name.contains(".so")
                 && (path.starts_with("/usr/lib") || path.starts_with("/lib")) =>
