@@ -223,10 +223,11 @@ impl Placer<'_> {
                 Language::Cpp => path.scope() == definition.scope,
                 Language::C | Language::Other => true,
             };
-            // A macro may open a namespace, or name one, out of the outline's sight.
+            // A macro may open a namespace out of the outline's sight, and a function's local type
+            // is named without the namespaces around it.
             let plausible = of_type.language == Language::Cpp
                 && missing == 0
-                && path.could_hide(&definition.scope);
+                && (path.could_hide(&definition.scope) || definition.scope.ends_with(path.scope()));
             let recognisable = found > 0 || missing == 0 || definition.has(ItemKind::Macro);
             let distance = line
                 .map(|line| line.abs_diff(self.document.text.line_of(definition.name_span.start)));

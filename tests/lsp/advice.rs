@@ -3,8 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-use fieldheat_profile::synthetic::{Synthetic, SyntheticEvent, SyntheticSample};
-use fieldheat_profile::{DataSource, Level};
 use serde_json::{Value, json};
 
 use super::client::{Buffer, Client};
@@ -13,7 +11,7 @@ use crate::support::{Sandbox, have};
 
 /// The action on `code` whose title begins with `title`.
 #[track_caller]
-fn action(client: &mut Client, buffer: &Buffer, code: &str, title: &str) -> Value {
+pub(super) fn action(client: &mut Client, buffer: &Buffer, code: &str, title: &str) -> Value {
     let range = json!({"start": buffer.position(code), "end": buffer.position(code)});
     let params = json!({"textDocument": {"uri": buffer.uri}, "range": range, "context": {"diagnostics": []}});
     let actions = client.request("textDocument/codeAction", params);
@@ -29,7 +27,7 @@ fn action(client: &mut Client, buffer: &Buffer, code: &str, title: &str) -> Valu
 
 /// The buffer's text after the action. The sources are ASCII.
 #[track_caller]
-fn applied(buffer: &Buffer, action: &Value) -> String {
+pub(super) fn applied(buffer: &Buffer, action: &Value) -> String {
     let offset = |at: &Value| {
         let lines = buffer
             .text
@@ -53,7 +51,7 @@ fn applied(buffer: &Buffer, action: &Value) -> String {
 }
 
 #[track_caller]
-fn assert_refused(action: &Value, reason: &str) {
+pub(super) fn assert_refused(action: &Value, reason: &str) {
     let given = action["disabled"]["reason"].as_str().unwrap_or_default();
     assert!(
         given.contains(reason) && action["edit"].is_null(),
@@ -313,171 +311,4 @@ fn rust_needs_repr_c_and_keeps_its_drop_order() {
         ),
     ];
     check_refusals(&mut client, &path, "pub second", &variants);
-}
-
-/// A synthetic PEBS profile in which two threads take one line from each other, through the
-/// `lock`ed instructions of `program` and the first two words of its global `variable`.
-fn write_contention(sandbox: &Sandbox, program: &str, variable: &str, functions: [&str; 2]) {
-    const BIAS: u64 = 1 << 32;
-    let hex =
-        |word: &str| u64::from_str_radix(word.trim().trim_end_matches(':'), 16).unwrap() + BIAS;
-    let symbols = sandbox.tool("nm", &[program]).stdout;
-    let line = hex(&symbols
-        .lines()
-        .find(|line| line.ends_with(variable))
-        .unwrap()[..16]);
-    let listing = sandbox.tool("objdump", &["-d", program]).stdout;
-    let mut profile = Synthetic::create(
-        &sandbox.path("perf.data"),
-        &[SyntheticEvent::Loads, SyntheticEvent::Stores],
-    )
-    .unwrap();
-    profile.map_elf(1, &sandbox.path(program), BIAS).unwrap();
-    for time in 0..200 {
-        let (side, event) = (time % 2, time / 2 % 2);
-        let code = listing
-            .split(&format!("<{}>:", functions[side]))
-            .nth(1)
-            .unwrap();
-        let ip = hex(code
-            .lines()
-            .find(|line| line.contains("\tlock "))
-            .unwrap()
-            .split('\t')
-            .next()
-            .unwrap());
-        let source = [
-            DataSource::load(Level::L3).with_hitm(),
-            DataSource::store(Level::L1),
-        ][event];
-        let (tid, cpu, address) = (side as u32 + 1, side as u32, line + 8 * side as u64);
-        let sample = SyntheticSample {
-            event,
-            pid: 1,
-            tid,
-            cpu,
-            time: time as u64,
-            ip,
-            address,
-            latency: 120,
-            source,
-            ..Default::default()
-        };
-        profile.sample(&sample).unwrap();
-    }
-    profile.finish().unwrap();
-}
-
-#[test]
-fn false_sharing_is_marked_on_both_members_and_can_be_aligned_or_padded() {
-    if !have(&["gcc", "objdump", "nm"]) {
-        return;
-    }
-    let sandbox = Sandbox::new();
-    sandbox.build_sample("gcc", "false_sharing.c");
-    write_contention(
-        &sandbox,
-        "false_sharing",
-        " counters",
-        ["produce", "consume"],
-    );
-    let mut client = Client::start(&sandbox, json!({}));
-    let mut buffer = client.open(&sandbox.path("false_sharing.c"));
-    let published = client.notification("textDocument/publishDiagnostics", |_| true);
-    for (diagnostic, member) in [(0, "produced;"), (1, "consumed;")] {
-        let diagnostic = &published["diagnostics"][diagnostic];
-        assert_eq!(
-            (&diagnostic["code"], &diagnostic["range"]["start"]),
-            (&json!("false-sharing"), &buffer.position(member))
-        );
-    }
-    let hover = client.hover(&buffer, "consumed;");
-    for part in [
-        "mean latency 120 cycles",
-        "Served from",
-        "0 TLB misses",
-        "**Advice:** False sharing",
-    ] {
-        assert!(hover.contains(part), "no {part} in {hover}");
-    }
-
-    for title in ["Align", "Pad"] {
-        let apart = "_Static_assert(__builtin_offsetof(struct counters, consumed) >= 64, \"\");";
-        sandbox.write(
-            ".fixed.c",
-            applied(&buffer, &action(&mut client, &buffer, "consumed;", title)) + apart,
-        );
-        sandbox.compile("gcc", ".fixed.c", "fixed", &["-O2"]);
-        assert_eq!(
-            sandbox.tool("./fixed", &["9"]).stdout,
-            "produced 9, consumed 9\n"
-        );
-    }
-    sandbox.write(
-        "heap.c",
-        "void *make(void) { return malloc(sizeof(struct counters)); }",
-    );
-    assert_refused(
-        &action(&mut client, &buffer, "consumed;", "Align"),
-        "malloc at heap.c:1",
-    );
-    sandbox.write("heap.c", "struct counters start = {1, 2};");
-    assert_refused(
-        &action(&mut client, &buffer, "consumed;", "Pad"),
-        "positional initialiser at heap.c:1",
-    );
-
-    client.edit(
-        &mut buffer,
-        "atomic_long consumed",
-        "_Alignas(64) atomic_long consumed",
-    );
-    client.notification("textDocument/publishDiagnostics", |published| {
-        published["diagnostics"] == json!([])
-    });
-}
-
-const RUST_COUNTERS: &str = "\
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-#[repr(align(16))]
-pub struct Counters {
-    produced: AtomicU64,
-    consumed: AtomicU64,
-}
-impl Counters {
-    const fn new() -> Self {
-        Self { produced: AtomicU64::new(0), consumed: AtomicU64::new(0) }
-    }
-}
-#[unsafe(no_mangle)] pub static COUNTERS: Counters = Counters::new();
-#[unsafe(no_mangle)] #[inline(never)] fn produce() { COUNTERS.produced.fetch_add(1, Relaxed); }
-#[unsafe(no_mangle)] #[inline(never)] fn consume() { COUNTERS.consumed.fetch_add(1, Relaxed); }
-fn main() {
-    produce();
-    consume();
-    std::hint::black_box(&COUNTERS);
-    println!(\"{}\", std::mem::offset_of!(Counters, consumed));
-}
-";
-
-#[test]
-fn rust_padding_also_fills_the_structs_literals() {
-    if !have(&["rustc", "objdump", "nm"]) {
-        return;
-    }
-    let sandbox = Sandbox::new();
-    let path = sandbox.write("main.rs", RUST_COUNTERS);
-    sandbox.compile("rustc", "main.rs", "main", &["-O"]);
-    write_contention(&sandbox, "main", " COUNTERS", ["produce", "consume"]);
-    let mut client = Client::start(&sandbox, json!({}));
-    let buffer = client.open(&path);
-    sandbox.write(
-        "main.rs",
-        applied(
-            &buffer,
-            &action(&mut client, &buffer, "consumed:", "Add #[repr(C)] and pad"),
-        ),
-    );
-    sandbox.compile("rustc", "main.rs", "main", &["-O", "-Dwarnings"]);
-    assert_eq!(sandbox.tool("./main", &[]).stdout, "72\n");
 }

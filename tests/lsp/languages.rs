@@ -110,9 +110,16 @@ class Derived : public cold::Item {
     int own GUARDED_BY(value);
 };
 }
+namespace hot { int count() {
+    struct Local {
+        int calls;
+    };
+    static volatile Local local;
+    return local.calls;
+} }
 volatile hot::Item item; volatile Box<int> small; volatile Box<long> large; volatile Box<int>::Node node;
 volatile Box<char> special; volatile hidden::Derived derived;
-int main() { return item.value + small.content + large.content + node.link + special.content + derived.own; }
+int main() { return item.value + small.content + large.content + node.link + special.content + derived.own + hot::count(); }
 ";
 
 #[test]
@@ -138,7 +145,8 @@ fn cpp_namespaces_and_templates() {
             "T content;",
             "T link;",
             "char content; // specialised",
-            "int own GUARDED_BY(value);"
+            "int own GUARDED_BY(value);",
+            "int calls;"
         ]
     );
     let hints = client.hints(&buffer);

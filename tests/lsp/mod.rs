@@ -6,6 +6,7 @@ mod hints;
 mod languages;
 mod neovim;
 mod recording;
+mod sharing;
 mod sources;
 mod transport;
 

@@ -147,6 +147,9 @@ fn kind_without_members(
             "~" | "static" | "typedef" | "static_assert" | "_Static_assert" => {
                 return Some(ItemKind::Other);
             }
+            "struct" | "class" | "union" if declares_nothing(tokens, at) => {
+                return Some(ItemKind::Other);
+            }
             "using" | "friend" | "virtual" | "operator"
                 if !matches!(tokens.text(at + 1), ";" | ",") =>
             {
@@ -163,6 +166,11 @@ fn kind_without_members(
     }
     let has_body = tokens.text(statement.end - 1) == "}";
     has_body.then_some(ItemKind::Other)
+}
+
+/// A nested definition with no member after it. The grammar would read `class API Inner {};` as one.
+fn declares_nothing(tokens: &Tokens<'_>, keyword: usize) -> bool {
+    heads::c_type(tokens, keyword).is_some_and(|head| tokens.text(head.close + 1) == ";")
 }
 
 /// The statement with the insides of nested definitions blanked, every offset unchanged.

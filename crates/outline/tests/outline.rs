@@ -69,6 +69,7 @@ template <class T, int N = 1'000> class API Box final : public Base<T, 2> {
   static int count;
   using Id = int;
   struct Node;
+  class API Visitor { int depth; };
  private:
   T first_{};
   std::map<int, std::vector<T>> second_ = {};
@@ -86,6 +87,7 @@ template <> struct Box<bool> { char bits; };
 fn cpp_namespaces_templates_and_methods() {
     let expected = [
         "a::b::v1::Box: first_ second_ third_ call_ reference_",
+        "a::b::v1::Box::Visitor: depth",
         "Outer::Inner: i",
         "Box: bits",
     ];

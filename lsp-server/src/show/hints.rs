@@ -54,7 +54,7 @@ pub(crate) fn hints(snapshot: &Snapshot, document: &Document, range: Range) -> V
         });
         hints.extend(members.map(|member| member_hint(view, document, placed, member)));
         if shown(placed.share) && !placed.is_variant {
-            hints.push(type_hint(view, document, placed));
+            hints.push(type_hint(snapshot, document, placed));
         }
     }
     if settings.line_hints {
@@ -152,8 +152,14 @@ fn type_label(view: &View, placed: &PlacedType) -> String {
     }
 }
 
-fn type_hint(view: &View, document: &Document, placed: &PlacedType) -> Hint {
-    let label = type_label(view, placed);
+/// Where a lens is sure to stand above it, the hint does not repeat the size.
+fn type_hint(snapshot: &Snapshot, document: &Document, placed: &PlacedType) -> Hint {
+    let (view, settings) = (&snapshot.view, &snapshot.settings);
+    let label = if settings.rich_client && settings.code_lens {
+        format!("{} of {}", percent(placed.share), view.summary.label)
+    } else {
+        type_label(view, placed)
+    };
     let mut hint = Hint::new(
         document,
         HintKind::Type,

@@ -32,6 +32,12 @@ pub(crate) fn hover(snapshot: &Snapshot, document: &Document, position: Position
             paragraphs.splice(1..1, stale);
             paragraphs.extend(advice(snapshot, placed, member));
             paragraphs.extend(links(snapshot, document, placed, member));
+            let drawn = member.map_or(placed.rows[0], |member| member.rows[0].0);
+            let placement = snapshot
+                .view
+                .heat
+                .placement(snapshot.view.members.types[drawn].id);
+            paragraphs.extend(placement.note.as_deref().map(text));
             paragraphs
         }
         None => of_line(snapshot, document, &placements, position.line)?,
@@ -60,14 +66,14 @@ fn headline(snapshot: &Snapshot, share: f64, what: &str, samples: u64) -> String
     let within: String = zoom
         .map(|part| format!(" in {}", code(wording::file_name(part))))
         .collect();
-    let simulated = if summary.source == Source::Simulate {
-        "simulated sample"
-    } else {
-        "sample"
+    // A simulation counts every event, so there a sample is one miss or access.
+    let counted = match summary.source {
+        Source::Simulate => format!(" (simulated {})", summary.unit),
+        Source::Hardware | Source::Timer | Source::Other => String::new(),
     };
     // A line that only inlines other code has a share, but no samples of its own.
     let samples =
-        (samples > 0 || share == 0.0).then(|| format!(" · {}", plural(samples, simulated)));
+        (samples > 0 || share == 0.0).then(|| format!(" · {}{counted}", plural(samples, "sample")));
     format!(
         "{figure} of {}{within} · {what}{}",
         text(&summary.label),
@@ -101,7 +107,7 @@ fn of_member(snapshot: &Snapshot, placed: &PlacedType, member: &PlacedMember) ->
         first += &format!(", straddling into line {}", detail.cache_line + 1);
     }
     let mut paragraphs = vec![first];
-    paragraphs.extend(diagram(snapshot, row, Some(at)));
+    paragraphs.push(diagram(snapshot, row, Some(at)));
     let mut facts = Vec::from_iter(
         comparison::of_member(view, placed, member).map(|delta| comparison::sentence(view, &delta)),
     );
@@ -134,16 +140,19 @@ fn of_member(snapshot: &Snapshot, placed: &PlacedType, member: &PlacedMember) ->
             wording::place(member)
         )
     });
-    paragraphs.extend(
-        list("Instances, of which the first is drawn:", instances)
-            .filter(|_| member.rows.len() > 1),
-    );
+    paragraphs.extend(several(instances));
     paragraphs
 }
 
 fn list(title: &str, items: impl Iterator<Item = String>) -> Option<String> {
     let items: String = items.take(MOST_NAMES).collect();
     (!items.is_empty()).then(|| format!("{title}{items}"))
+}
+
+/// The instances of a template, if it has more than one.
+fn several(instances: impl ExactSizeIterator<Item = String>) -> Option<String> {
+    let several = instances.len() > 1;
+    list("Instances, of which the first is drawn:", instances).filter(|_| several)
 }
 
 fn traffic(detail: &MemberDetail) -> Vec<String> {
@@ -209,10 +218,10 @@ fn neighbours(row: &TypeRow, detail: &MemberDetail) -> String {
     }
 }
 
-fn diagram(snapshot: &Snapshot, row: &TypeRow, focus: Option<usize>) -> Vec<String> {
+fn diagram(snapshot: &Snapshot, row: &TypeRow, focus: Option<usize>) -> String {
     let placement = snapshot.view.heat.placement(row.id);
     let lines = cells::lines(row, placement.start, focus, MOST_LINES);
-    let picture = if snapshot.settings.rich_client {
+    if snapshot.settings.rich_client {
         let image = svg::draw(row, &lines, focus, &svg::SMALL, snapshot.settings.theme);
         format!(
             "![cache lines](data:image/svg+xml;base64,{})",
@@ -220,11 +229,7 @@ fn diagram(snapshot: &Snapshot, row: &TypeRow, focus: Option<usize>) -> Vec<Stri
         )
     } else {
         markdown::block(&cells::text(row, &lines))
-    };
-    [picture]
-        .into_iter()
-        .chain(placement.note.as_deref().map(text))
-        .collect()
+    }
 }
 
 fn of_type(snapshot: &Snapshot, placed: &PlacedType) -> Vec<String> {
@@ -248,7 +253,7 @@ fn of_type(snapshot: &Snapshot, placed: &PlacedType) -> Vec<String> {
         first += &format!(" · {bytes} B in {}", plural(row.holes.len() as u64, "hole"));
     }
     let mut paragraphs = vec![first];
-    paragraphs.extend(diagram(snapshot, row, None));
+    paragraphs.push(diagram(snapshot, row, None));
     paragraphs
         .extend(comparison::of_type(view, placed).map(|delta| comparison::sentence(view, &delta)));
     let nested: f64 = rows().map(|row| row.nested_share).sum();
@@ -266,10 +271,7 @@ fn of_type(snapshot: &Snapshot, placed: &PlacedType) -> Vec<String> {
             wording::extent(row)
         )
     });
-    paragraphs.extend(
-        list("Instances, of which the first is drawn:", instances)
-            .filter(|_| placed.rows.len() > 1),
-    );
+    paragraphs.extend(several(instances));
     paragraphs.push(text(&view.summary.method));
     paragraphs
 }
