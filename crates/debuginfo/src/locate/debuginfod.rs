@@ -32,6 +32,8 @@ fn cache() -> Option<PathBuf> {
 }
 
 fn download(url: &str, id: &[u8], path: &Path) -> Option<()> {
+    // Fails only if it is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let request = ureq::get(url)
         .config()
         .timeout_connect(Some(PATIENCE))
