@@ -62,6 +62,8 @@ pub(crate) struct View {
     pub(crate) query: Query,
     pub(crate) heat: Heat,
     pub(crate) summary: Summary,
+    /// Of the thread zoomed into.
+    pub(crate) thread_name: Option<String>,
     pub(crate) problems: Vec<BinaryProblem>,
     pub(crate) members: Members,
     /// The names of `members.types`, taken apart.
@@ -111,6 +113,12 @@ impl View {
             },
             built_at: built_at(&heat).map_or(origin.recorded_at, |at| at.min(origin.recorded_at)),
             summary: heat.summary(),
+            thread_name: query
+                .zoom
+                .thread
+                .as_ref()
+                .and_then(|_| heat.threads().pop())
+                .map(|row| row.name),
             problems: heat.binary_problems(),
             branches: OnceLock::new(),
             origin,

@@ -49,7 +49,7 @@ pub(crate) fn status(
                 .zoom
                 .thread
                 .as_ref()
-                .map(|thread| format!("thread {thread}")),
+                .map(|thread| thread_label(view, thread)),
         );
         detail.push(view.origin.path.display().to_string());
         detail.push(format!(
@@ -87,6 +87,13 @@ pub(crate) fn status(
         hints,
         warnings,
         failure,
+    }
+}
+
+fn thread_label(view: &View, thread: &str) -> String {
+    match &view.thread_name {
+        Some(name) if name != thread => format!("thread {name} ({thread})"),
+        _ => format!("thread {thread}"),
     }
 }
 

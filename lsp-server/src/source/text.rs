@@ -21,7 +21,15 @@ pub(crate) fn read_text(path: &Path) -> Option<String> {
 }
 
 impl Text {
-    pub(crate) fn new(string: String) -> Text {
+    /// LSP and compilers end a line at a lone CR too. As LF it keeps every offset.
+    pub(crate) fn new(mut string: String) -> Text {
+        let returns = memchr::memchr_iter(b'\r', string.as_bytes());
+        let lone: Vec<usize> = returns
+            .filter(|&at| !string[at..].starts_with("\r\n"))
+            .collect();
+        for at in lone {
+            string.replace_range(at..=at, "\n");
+        }
         let ends = memchr::memchr_iter(b'\n', string.as_bytes()).map(|end| end + 1);
         let line_starts = std::iter::once(0).chain(ends).collect();
         Text {
@@ -120,5 +128,6 @@ mod tests {
         assert_eq!(text.offset(Position::new(9, 0)), text.string.len());
         let joined = text.edited(Range::new(Position::new(0, 1), Position::new(1, 0)), "-");
         assert_eq!(joined.string, "é-next");
+        assert_eq!(Text::new("a\rb\r\nc".to_owned()).line(2), "c");
     }
 }
