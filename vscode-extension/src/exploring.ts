@@ -115,7 +115,13 @@ export function subjectOf(argument: unknown): Subject {
 export async function showAccesses(server: Server, subject: Subject): Promise<void> {
   requireProfile(server);
   const { title, sites } = await server.request("fieldheat/accesses", subject);
-  const locations = sites.flatMap(({ location }) => (location ? [toLocation(location)] : []));
+  // The peek view sorts by place, where cold lines would bury the hot ones.
+  const hot = sites.filter(
+    ({ share, location }) => location && share >= configuration().get<number>("threshold", 0),
+  );
+  const locations = (hot.length > 0 ? hot : sites).flatMap(({ location }) =>
+    location ? [toLocation(location)] : [],
+  );
   const [hottest] = locations;
   if (!hottest) {
     const why = sites.length > 0 ? "their sources were not found; set fieldheat.pathMap" : "none was sampled";
@@ -135,7 +141,8 @@ export async function showAccesses(server: Server, subject: Subject): Promise<vo
 
 export async function compare(server: Server): Promise<void> {
   requireProfile(server);
-  await server.request("fieldheat/compare", {});
+  const progress = { location: vscode.ProgressLocation.Notification, title: "Loading the previous profile" };
+  await vscode.window.withProgress(progress, () => server.request("fieldheat/compare", {}));
   await vscode.commands.executeCommand("fieldheat.changes.focus", { preserveFocus: true });
 }
 

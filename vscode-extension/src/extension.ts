@@ -51,7 +51,8 @@ export function activate(context: vscode.ExtensionContext): void {
     restartServer: () => server.restart(),
     openWalkthrough: async () => {
       // VS Code 1.114 learns of extensions' walkthroughs only during the first call, and shows its own.
-      const open = (): Thenable<unknown> => execute("workbench.action.openWalkthrough", `${context.extension.id}#start`);
+      const open = (): Thenable<unknown> =>
+        execute("workbench.action.openWalkthrough", `${context.extension.id}#start`);
       await open().then(open);
     },
     showMenu: () => showMenu(server),

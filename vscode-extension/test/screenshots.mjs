@@ -9,17 +9,20 @@ import { REPOSITORY } from "./support/tools.mjs";
 const project = new Project("samples");
 project.buildSample("chase.c");
 project.buildSample("bad_layout.c");
+project.buildSample("false_sharing.c");
 const editor = await openEditor(project, "chase.c", {
   settings: {
     "fieldheat.source": "simulate",
     "breadcrumbs.enabled": false,
     "editor.hover.above": false,
+    "editor.occurrencesHighlight": "off",
   },
   view: { viewport: { width: 1200, height: 760 }, deviceScaleFactor: 1.5 },
 });
 const { page } = editor;
 
 async function shoot(name) {
+  if (name !== "editor") await page.mouse.move(0, 0);
   // Lenses and the tree follow the hints by a moment.
   await page.waitForTimeout(2000);
   await page.screenshot({ path: path.join(REPOSITORY, "docs/images", `${name}.png`) });
@@ -47,9 +50,10 @@ try {
   await shoot("tutorial-heat");
 
   await page.locator(".codelens-decoration a").first().click();
-  await editor.webview.locator("svg").waitFor();
+  await editor.webview.locator("svg").click();
+  await editor.command("View: Toggle Maximize Editor Group");
   await shoot("tutorial-layout");
-  await editor.command("View: Close Editors in Other Groups");
+  await editor.command("View: Close Editor");
 
   await editor.goToLine(8);
   await editor.offeredFix(/Reorder/);
@@ -63,7 +67,22 @@ try {
   await editor.hint("long last_seen;", ({ label }) => assert.doesNotMatch(label, /stale/));
   await hidePanel();
   await editor.fieldheat("Compare with previous profile");
+  await editor.hint("long bytes_sent;", ({ label }) => assert.match(label, /▼/));
   await shoot("tutorial-compare");
+
+  await editor.fieldheat("Stop comparing");
+  await editor.open("false_sharing.c");
+  await editor.fieldheat("Choose recording source");
+  await editor.pick("Estimated CPU time");
+  await editor.profile(/^false_sharing/, "");
+  await editor.hint("atomic_long produced;");
+  await editor.command("Problems: Focus on Problems View");
+  await page
+    .locator(".markers-panel .monaco-list-row", { hasText: /false sharing/i })
+    .last()
+    .dblclick();
+  await editor.offeredFix(/Pad|Align/);
+  await shoot("tutorial-sharing");
 } finally {
   await editor.close();
 }

@@ -57,7 +57,7 @@ export class LayoutPanel implements vscode.Disposable {
 
 function body({ title, svg, text, notes }: Layout): string {
   const items = notes.map((note) => `<li>${escapeHtml(note)}</li>`).join("");
-  return `<h2>${escapeHtml(title)}</h2>${svg}<ul>${items}</ul><pre>${escapeHtml(text)}</pre>`;
+  return `<h2>${escapeHtml(title)}</h2><figure>${svg}</figure><ul>${items}</ul><pre>${escapeHtml(text)}</pre>`;
 }
 
 function page(content: string): string {
@@ -68,7 +68,8 @@ function page(content: string): string {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
   h2 { font-size: 1.15em; font-weight: 600; }
-  svg { max-width: 100%; height: auto; }
+  figure { margin: 0; overflow-x: auto; }
+  svg { max-width: max(100%, 700px); height: auto; }
   ul { padding-left: 1.3em; }
   li { margin: 0.4em 0; }
   pre { font-family: var(--vscode-editor-font-family); overflow-x: auto; }

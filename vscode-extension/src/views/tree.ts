@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import type { Location, Node } from "../protocol";
 import type { Server } from "../server";
 import { configuration } from "../settings";
+import { shortTypeName } from "../text";
 import { heatColor } from "./hints";
 
 const OPEN_ROWS = 2;
@@ -24,7 +25,14 @@ export function foldCold(types: Node[], unattributed: Node): Node[] {
   const hot = [...types.filter(({ share }) => share >= threshold), unattributed];
   const children = types.filter(({ share }) => share < threshold);
   const detail = `each under ${threshold}%`;
-  const cold = { label: "Cold types", detail, tooltip: "Under fieldheat.threshold", share: 0, heat: 0, children };
+  const cold = {
+    label: "Cold types",
+    detail,
+    tooltip: "Under fieldheat.threshold",
+    share: 0,
+    heat: 0,
+    children,
+  };
   return [...hot.sort((a, b) => b.share - a.share), ...(children.length > 0 ? [cold] : [])];
 }
 
@@ -76,11 +84,12 @@ export class Tree implements vscode.TreeDataProvider<Row>, vscode.Disposable {
     const { None, Collapsed, Expanded } = vscode.TreeItemCollapsibleState;
     const isType = row.typeName !== undefined && row.member === undefined && row.children.length > 0;
     const icon = isType ? "symbol-structure" : row.isMember ? "symbol-field" : "circle-filled";
+    const label = shortTypeName(row.label);
     const isLeaf = row.children.length === 0 && !row.isMember;
-    const item = new vscode.TreeItem(row.label, isLeaf ? None : row.open ? Expanded : Collapsed);
+    const item = new vscode.TreeItem(label, isLeaf ? None : row.open ? Expanded : Collapsed);
     item.id = row.id;
     item.description = row.detail;
-    item.tooltip = row.tooltip;
+    item.tooltip = label === row.label ? row.tooltip : `${row.label}\n${row.tooltip}`;
     item.iconPath = new vscode.ThemeIcon(icon, heatColor(row.heat));
     item.contextValue = isType ? "fieldheat.type" : undefined;
     if (row.location) {
@@ -99,7 +108,7 @@ function rows(nodes: Node[], parent: Row | undefined): Row[] {
     return {
       ...node,
       id: `${parent?.id ?? ""}/${node.label}#${namesakes}`,
-      open: !parent && index < OPEN_ROWS && node.heat > 0,
+      open: !parent && index < OPEN_ROWS && node.heat > 0 && node.location !== undefined,
       isMember: node.member !== undefined && !parent?.isMember,
     };
   });

@@ -86,16 +86,15 @@ test(
       assert.equal(project.run("./bad_layout", "40"), printed);
 
       await editor.fieldheat("Compare with previous profile");
-await page.locator(".pane-header", { hasText: "Changes" }).waitFor();
+      await page.locator(".pane-header", { hasText: "Changes" }).waitFor();
       const changes = async () => (await editor.hints()).filter(({ label }) => label.includes("▼"));
       await eventually(async () => assert.notDeepEqual(await changes(), []));
       await editor.fieldheat("Show comparison table");
-await editor.line("timeout").filter({ hasText: "%" }).waitFor();
-await editor.command("View: Close Editor");
-await editor.hint("long last_seen;");
-await editor.fieldheat("Stop comparing");
+      await editor.line("timeout").filter({ hasText: "%" }).waitFor();
+      await editor.command("View: Close Editor");
+      await editor.hint("long last_seen;");
+      await editor.fieldheat("Stop comparing");
       await eventually(async () => assert.deepEqual(await changes(), []));
-      
     });
 
     await editor.step(t, "a failed build says so, and leaves the profile", async () => {

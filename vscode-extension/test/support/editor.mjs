@@ -61,7 +61,8 @@ export class Editor {
 
   /** Fills the input whose placeholder or prompt has `hint`. */
   async type(hint, text) {
-    await this.picker.getByLabel(hint).and(this.picker.locator("input")).fill(text);
+    const prompted = this.picker.filter({ hasText: hint }).locator("input[type=text]");
+    await this.picker.getByPlaceholder(hint).or(prompted).fill(text);
   }
 
   async enter(hint, text) {

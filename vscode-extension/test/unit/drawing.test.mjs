@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import test from "node:test";
-import { escapeHtml, withoutIcons, withoutLinks } from "../../src/text.ts";
+import { escapeHtml, shortTypeName, withoutIcons, withoutLinks } from "../../src/text.ts";
 import { gaps } from "../../src/views/columns.ts";
 
 test("hints of one type share a column, tabs counted", () => {
@@ -26,4 +26,15 @@ test("names stay text", () => {
   assert.equal(escapeHtml("Vec<script>&"), "Vec&#60;script&#62;&#38;");
   assert.equal(withoutIcons("a$(flame)"), "a\\$(flame)");
   assert.doesNotMatch(withoutLinks("[x](command:a)"), /\]\(/);
+});
+
+test("long type names keep their end", () => {
+  const names = {
+    "market::Order": "market::Order",
+    "leveldb::SkipList<char const*, leveldb::MemTable::Less<int>>::Node": "SkipList<…>::Node",
+    "leveldb::(anonymous namespace)::LRUHandle": "leveldb::LRUHandle",
+    "alloc::boxed::Box<fn(u8) -> app::Reply, alloc::alloc::Global>": "boxed::Box<…>",
+    "a_rather_long_namespace::Particle": "Particle",
+  };
+  assert.deepEqual(Object.keys(names).map(shortTypeName), Object.values(names));
 });
