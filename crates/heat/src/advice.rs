@@ -8,6 +8,8 @@ mod reorder;
 mod separate;
 mod usage;
 
+use std::collections::BTreeMap;
+
 use fieldheat_protocol::{Advice, AdviceKind};
 
 use crate::Heat;
@@ -30,6 +32,13 @@ impl Heat {
         });
         advice
     }
+}
+
+/// The keys that have at least `part` of the largest amount.
+fn major<K: Copy>(amounts: &BTreeMap<K, f64>, part: f64) -> Vec<K> {
+    let least = part * amounts.values().copied().fold(0.0, f64::max);
+    let kept = amounts.iter().filter(|&(_, &amount)| amount >= least);
+    kept.map(|(&key, _)| key).collect()
 }
 
 /// "a", "a and b", "a, b and c".

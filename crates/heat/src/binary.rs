@@ -7,7 +7,7 @@ use fieldheat_debuginfo::{LinkAddr, Module, OpenError, Search};
 use fieldheat_profile::{self as profile, JitSymbols, ModuleId, ModuleKind};
 
 /// The name of code that lies in no recorded mapping.
-pub(crate) const UNKNOWN: &str = "[unknown]";
+const UNKNOWN: &str = "[unknown]";
 
 const PAGE_SIZE: u64 = 4096;
 

@@ -67,11 +67,7 @@ impl Edges {
         monitor: Monitor<'_>,
     ) -> Result<Edges, Error> {
         let mut all = Edges::default();
-        if !info
-            .events
-            .iter()
-            .any(|event| event.branches == profile::Branches::History)
-        {
+        if !has_records(info, profile::Branches::History) {
             return Ok(all);
         }
         let read = |edges: &mut Edges, part: &Part<'_>| {
@@ -155,12 +151,12 @@ impl Heat {
     /// the binary that it leaves from.
     pub fn branches(&self) -> Branches {
         let binaries = &self.contents().binaries;
-        let has_records = |edge: &Edge| self.measure.selects(edge.event);
+        let is_selected = |edge: &Edge| self.measure.selects(edge.event);
         let by_event =
-            self.query.event.is_some() && self.contents().edges.0.keys().any(has_records);
+            self.query.event.is_some() && self.contents().edges.0.keys().any(is_selected);
         let mut counts: BTreeMap<(Code, &str), SiteCount> = BTreeMap::new();
         for (edge, count) in &self.contents().edges.0 {
-            let of_event = !by_event || self.measure.selects(edge.event);
+            let of_event = !by_event || is_selected(edge);
             if !of_event
                 || !self.has_thread(edge.tid)
                 || !self.has_module(edge.code.map(|code| code.module))
@@ -221,11 +217,7 @@ impl Heat {
 
     pub(crate) fn branch_warning(&self) -> Option<String> {
         let contents = self.contents();
-        let call_stacks = contents
-            .info
-            .events
-            .iter()
-            .any(|event| event.branches == profile::Branches::CallStack);
+        let call_stacks = has_records(&contents.info, profile::Branches::CallStack);
         let why = match call_stacks {
             true => "this recording's branch records are call stacks, which are no branch history",
             false => "this recording has no branch records",
@@ -249,6 +241,10 @@ impl Edge {
             address: linked.map_or(Address::Recorded(recorded), Address::Linked),
         }
     }
+}
+
+pub(crate) fn has_records(info: &Info, kind: profile::Branches) -> bool {
+    info.events.iter().any(|event| event.branches == kind)
 }
 
 /// One of [`KINDS`]: from the record where it says, else from the instruction.

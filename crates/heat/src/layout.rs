@@ -155,6 +155,11 @@ impl Layout {
         }
     }
 
+    pub(crate) fn names(&self, fields: &[usize]) -> Vec<String> {
+        let name = |&index: &usize| self.fields[index].name.clone();
+        fields.iter().map(name).collect()
+    }
+
     pub(crate) fn holes(&self) -> Vec<Hole> {
         let mut holes = Vec::new();
         let mut used_to = 0;

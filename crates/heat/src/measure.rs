@@ -165,7 +165,7 @@ impl Measure {
             }
             (EventKind::Timer, _) => {
                 "Estimated from timer samples, each charged to the access before it. \
-                                      A timer cannot tell a slow access from a frequent one."
+                 A timer cannot tell a slow access from a frequent one."
                     .to_owned()
             }
             (EventKind::Memory, Some(cycles @ 1..)) => {

@@ -140,9 +140,7 @@ impl Heat {
                 .touches
                 .iter()
                 .filter(|(touch, _)| self.includes(touch.site, touch.tid));
-            let hitm: u64 = touches
-                .map(|(_, count)| count.local_hitm + count.remote_hitm)
-                .sum();
+            let hitm: u64 = touches.map(|(_, count)| count.hitm()).sum();
             let pairs = line
                 .pairs
                 .iter()

@@ -8,7 +8,7 @@ use fieldheat_profile::ModuleId;
 use smallvec::SmallVec;
 
 use crate::binary::Binaries;
-use crate::layout::{Layout, Layouts, Shape};
+use crate::layout::{Field, Layout, Layouts, Shape};
 
 pub(crate) struct Site {
     pub(crate) code: Code,
@@ -166,8 +166,7 @@ impl Hit {
 }
 
 fn locate_steps(path: &mut [Step], outermost_offset: u64) {
-    let is_array =
-        |step: &Step| matches!(step.layout.fields[step.field].shape, Shape::Array { .. });
+    let is_array = |step: &Step| matches!(step.member().shape, Shape::Array { .. });
     let first_known = path.iter().rposition(is_array).map_or(0, |index| index + 1);
     let mut offset = outermost_offset;
     for (index, step) in path.iter_mut().enumerate() {
@@ -175,11 +174,22 @@ fn locate_steps(path: &mut [Step], outermost_offset: u64) {
             offset %= step.layout.size.max(1);
         }
         step.offset = (index >= first_known).then_some(offset);
-        let Some(inner) = offset.checked_sub(step.layout.fields[step.field].offset) else {
+        let Some(inner) = offset.checked_sub(step.member().offset) else {
             step.offset = None;
             return;
         };
         offset = inner;
+    }
+}
+
+impl Step {
+    pub(crate) fn member(&self) -> &Field {
+        &self.layout.fields[self.field]
+    }
+
+    /// The type's id and the field's index, which tell a member from every other.
+    pub(crate) fn key(&self) -> (u32, usize) {
+        (self.layout.id, self.field)
     }
 }
 
@@ -191,9 +201,7 @@ impl Portion {
     }
 
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.path
-            .iter()
-            .map(|step| step.layout.fields[step.field].name.as_str())
+        self.path.iter().map(|step| step.member().name.as_str())
     }
 }
 

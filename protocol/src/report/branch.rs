@@ -15,7 +15,7 @@ pub struct Branches {
     pub kinds: BTreeMap<String, u64>,
     pub forward_conditional: u64,
     pub backward_conditional: u64,
-    /// One for each branch instruction, most entries first.
+    /// One for each branch instruction and kind, most entries first.
     pub sites: Vec<BranchSite>,
 }
 

@@ -79,7 +79,7 @@ impl Heat {
             None => Some(subject.gather(&hot)?),
         };
 
-        let together = subject.names(&worst.fields);
+        let together = layout.names(&worst.fields);
         let span =
             layout.fields[worst.fields[0]].offset..layout.fields[*worst.fields.last()?].offset;
         let is_bulk = |index: &usize| {
@@ -112,7 +112,7 @@ impl Heat {
                 AdviceKind::ColdBulk,
                 format!(
                     "{spread}; move the cold {} ({bytes} B) from between them",
-                    enumerate(&subject.names(&bulk))
+                    enumerate(&layout.names(&bulk))
                 ),
             ),
         };
@@ -171,7 +171,7 @@ impl Heat {
             kind: AdviceKind::Holes,
             type_name: layout.name.clone(),
             type_id: Some(layout.id),
-            members: subject.names(&padded),
+            members: layout.names(&padded),
             share,
             message: format!(
                 "{} of its {} bytes are holes; reordered, it takes {}",
@@ -308,7 +308,7 @@ impl Subject<'_> {
     fn fix(&self, order: &[usize], arrangement: &Arrangement, hot: &[usize]) -> Fix {
         Fix {
             change: Change::Reorder {
-                order: self.names(order),
+                order: self.layout.names(order),
             },
             before: self.present.footprint(self.layout, hot),
             after: arrangement.footprint(self.layout, hot),
@@ -324,13 +324,6 @@ impl Subject<'_> {
         ];
         let caveats: Vec<&str> = caveats.into_iter().flatten().collect();
         (!caveats.is_empty()).then(|| caveats.join(" "))
-    }
-
-    fn names(&self, fields: &[usize]) -> Vec<String> {
-        fields
-            .iter()
-            .map(|&index| self.layout.fields[index].name.clone())
-            .collect()
     }
 }
 

@@ -8,8 +8,7 @@ use fieldheat_protocol::{
 };
 
 use super::arrange::{self, Arrangement, Spacing};
-use super::enumerate;
-
+use super::{enumerate, major};
 use crate::Heat;
 use crate::layout::Layout;
 use crate::sharing::Occupant;
@@ -65,7 +64,10 @@ impl Heat {
         }
         cases.retain(|_, case| case.evidence() >= MIN_EVIDENCE);
         // Both call for aligning the type.
-        let redundant = |parties: &Parties| matches!(*parties, Parties::Stranger(id) if cases.contains_key(&Parties::Objects(id)));
+        let redundant = |parties: &Parties| match *parties {
+            Parties::Stranger(id) => cases.contains_key(&Parties::Objects(id)),
+            _ => false,
+        };
         let cases = cases.iter().filter(|(parties, _)| !redundant(parties));
         cases
             .map(|(parties, case)| self.advise(parties, case))
@@ -112,15 +114,12 @@ impl Heat {
         };
 
         let layout = &self.contents().layouts[id as usize];
-        let pairs = case.major_pairs();
+        let pairs = major(&case.conflicts, MINOR_CONFLICT);
         let fields: BTreeSet<usize> = pairs.iter().flat_map(|&(a, b)| [a, b]).collect();
         let fields: Vec<usize> = fields.into_iter().collect();
         advice.type_name = layout.name.clone();
         advice.type_id = Some(id);
-        advice.members = fields
-            .iter()
-            .map(|&index| layout.fields[index].name.clone())
-            .collect();
+        advice.members = layout.names(&fields);
         advice.share = self.share(self.usage(layout).weight_of(&fields));
 
         let names = enumerate(&advice.members);
@@ -174,15 +173,6 @@ impl Heat {
 impl Case {
     fn evidence(&self) -> f64 {
         self.conflicts.values().sum()
-    }
-
-    fn major_pairs(&self) -> Vec<(usize, usize)> {
-        let worst = self.conflicts.values().copied().fold(0.0, f64::max);
-        let major = self
-            .conflicts
-            .iter()
-            .filter(|&(_, &evidence)| evidence >= MINOR_CONFLICT * worst);
-        major.map(|(&pair, _)| pair).collect()
     }
 
     fn reason(&self) -> String {
@@ -251,7 +241,7 @@ fn separate_members(
     if arrange::is_reordered_by_rustc(layout) {
         return Err(
             "Rust chooses its own field order without #[repr(C)]; wrap each of these fields in a \
-                    #[repr(align(64))] struct.",
+             #[repr(align(64))] struct.",
         );
     }
     let mut pairs = pairs.to_vec();
@@ -268,10 +258,7 @@ fn separate_members(
     {
         return Err("No edit is offered: it would have to move a base class.");
     }
-    let members = breaks
-        .iter()
-        .map(|&index| layout.fields[index].name.clone())
-        .collect();
+    let members = layout.names(&breaks);
     let (change, spacing) = match layout.language {
         Language::Rust => (
             Change::Pad {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fieldheat_debuginfo::LinkAddr;
 use fieldheat_profile::ModuleId;
 
+use super::major;
 use crate::Heat;
 use crate::layout::Layout;
 use crate::zoom::Amount;
@@ -71,7 +72,7 @@ impl Heat {
         // Loops that use the same members make one group.
         let mut merged: BTreeMap<Vec<usize>, f64> = BTreeMap::new();
         for (uses, weight) in by_pointer.into_values().filter(|&(_, weight)| weight > 0.0) {
-            *merged.entry(major(uses)).or_default() += weight;
+            *merged.entry(major(&uses, MINOR_USE)).or_default() += weight;
         }
         usage.groups.extend(
             merged
@@ -105,7 +106,7 @@ impl Heat {
             }
         }
         let users = accesses.into_iter().map(|(field, by_thread)| {
-            let tids: BTreeSet<u32> = major(by_thread).into_iter().collect();
+            let tids: BTreeSet<u32> = major(&by_thread, MINOR_USE).into_iter().collect();
             (
                 tids.iter().any(|&tid| writers.contains(&(field, tid))),
                 tids,
@@ -121,12 +122,4 @@ impl Usage<'_> {
     pub(super) fn weight_of(&self, fields: &[usize]) -> f64 {
         fields.iter().map(|&field| self.weights[field]).sum()
     }
-}
-
-fn major<K>(uses: BTreeMap<K, f64>) -> Vec<K> {
-    let most = uses.values().copied().fold(0.0, f64::max);
-    uses.into_iter()
-        .filter(|&(_, accesses)| accesses >= MINOR_USE * most)
-        .map(|(key, _)| key)
-        .collect()
 }

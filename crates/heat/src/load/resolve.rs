@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::evidence::{Refined, needs_path};
 use crate::binary::Binaries;
-use crate::branches::IndirectTargets;
+use crate::branches::{IndirectTargets, has_records};
 use crate::layout::Layouts;
 use crate::site::{Address, Code, Gap, Hit, Site};
 use crate::{Error, Monitor, Stage};
@@ -128,10 +128,7 @@ impl Resolver {
         self.open(&spots, monitor)?;
 
         let mut findings: Vec<Finding> = spots.par_iter().map(|&spot| self.locate(spot)).collect();
-        let has_history = info
-            .events
-            .iter()
-            .any(|event| event.branches == Branches::History);
+        let has_history = has_records(info, Branches::History);
         self.analyse(&spots, &mut findings, indirect, has_history, monitor)?;
         for (spot, finding) in spots.into_iter().zip(findings) {
             let site = self.add_site(finding, spot.module());

@@ -25,7 +25,7 @@ pub(crate) struct Count {
     /// The events that the samples stand for: the sum of their periods.
     pub(crate) events: f64,
     /// Those of the events that have a latency, and the sum of it in cycles.
-    pub(crate) timed_events: f64,
+    timed_events: f64,
     pub(crate) latency: f64,
     /// Bit N is set when a data address lay N bytes into its cache line.
     pub(crate) line_offsets: u64,

@@ -11,6 +11,7 @@ use super::survey::{Line, Touch, TouchCount};
 use super::{Occupant, Verdict};
 use crate::Heat;
 use crate::layout::Shape;
+use crate::site::Step;
 use crate::zoom::percent;
 
 type Touches = Vec<(Touch, TouchCount)>;
@@ -31,7 +32,7 @@ impl Heat {
                 in_zoom += *count;
             }
         }
-        let hitm = in_zoom.local_hitm + in_zoom.remote_hitm;
+        let hitm = in_zoom.hitm();
         let mut listed = BTreeSet::new();
         let members = verdict.occupants.values().flat_map(Occupant::members);
         let members = members
@@ -165,8 +166,7 @@ fn neighbours(verdict: &Verdict<'_>) -> Vec<MemberName> {
         .occupants
         .values()
         .flat_map(|occupant| occupant.site.steps());
-    let mut listed: BTreeSet<(u32, usize)> =
-        steps.map(|step| (step.layout.id, step.field)).collect();
+    let mut listed: BTreeSet<(u32, usize)> = steps.map(Step::key).collect();
     let mut names = Vec::new();
     for occupant in verdict.occupants.values() {
         for (step, start) in occupant

@@ -292,6 +292,10 @@ impl TouchCount {
         }
     }
 
+    pub(super) fn hitm(self) -> u64 {
+        self.local_hitm + self.remote_hitm
+    }
+
     pub(super) fn mean_latency(self) -> Option<f64> {
         (self.timed_samples > 0).then(|| self.latency as f64 / self.timed_samples as f64)
     }

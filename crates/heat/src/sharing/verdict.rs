@@ -111,7 +111,7 @@ impl<'a> Occupant<'a> {
             .filter(|step| !step.layout.library)
             .map(|step| LineMember {
                 type_name: step.layout.name.clone(),
-                name: step.layout.fields[step.field].name.clone(),
+                name: step.member().name.clone(),
                 type_id: Some(step.layout.id),
             });
         let mut members: Vec<LineMember> = members.collect();

@@ -118,7 +118,7 @@ fn spans(line: &Line) -> Vec<Span> {
             for used in [&mut span.all, span.by_thread.entry(touch.tid).or_default()] {
                 used.samples += count.samples;
                 used.writes += if touch.writes { count.samples } else { 0 };
-                used.hitm += count.local_hitm + count.remote_hitm;
+                used.hitm += count.hitm();
             }
         }
         Some(span)

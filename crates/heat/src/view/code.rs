@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::Heat;
-use crate::site::{Portion, Site};
+use crate::site::{Portion, Site, Step};
 use crate::zoom::Amount;
 
 #[derive(Default)]
@@ -114,11 +114,8 @@ impl Heat {
                     _ => heat.inlined += amount.weight,
                 }
                 for portion in site.portions() {
-                    let step = portion.own_step();
-                    *heat
-                        .members
-                        .entry((step.layout.id, step.field))
-                        .or_default() += amount.weight * portion.fraction;
+                    *heat.members.entry(portion.own_step().key()).or_default() +=
+                        amount.weight * portion.fraction;
                 }
             }
         }
@@ -215,7 +212,7 @@ fn hottest_first<K>(amounts: BTreeMap<K, Amount>) -> impl Iterator<Item = (K, Am
 /// Joins the sites that skid correction has led to one instruction and member. Hottest first.
 pub(super) fn merge_sites(mut sites: Vec<(&Site, Amount)>) -> Vec<(&Site, Amount)> {
     fn members(site: &Site) -> impl Iterator<Item = (u32, usize)> {
-        site.steps().map(|step| (step.layout.id, step.field))
+        site.steps().map(Step::key)
     }
     let order = |a: &Site, b: &Site| {
         let gap = |site: &Site| site.target.as_ref().err().map(|gap| gap.key());

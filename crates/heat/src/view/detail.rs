@@ -31,7 +31,7 @@ impl Heat {
             portion
                 .path
                 .iter()
-                .any(|step| (step.layout.id, step.field) == (type_id, wanted))
+                .any(|step| step.key() == (type_id, wanted))
         };
 
         let mut figures = Figures::default();

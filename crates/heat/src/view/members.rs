@@ -77,7 +77,7 @@ impl Heat {
         let has_heat = |field: usize| {
             self.hot_sites()
                 .flat_map(|(site, _)| site.steps())
-                .any(|step| (step.layout.id, step.field) == (layout.id, field))
+                .any(|step| step.key() == (layout.id, field))
         };
         shown(layout, has_heat).collect()
     }

@@ -121,9 +121,13 @@ impl Heat {
         let changed = module.path().metadata().ok()?.modified().ok()?;
         let doubtful =
             binary.recorded.build_id.is_none() && changed > self.contents().info.written?;
-        doubtful.then(|| format!(
-        "{} changed after the recording, which has no build id to check it by; if it was rebuilt, its \
-         members are wrong, so record again", module.path().display()))
+        doubtful.then(|| {
+            format!(
+                "{} changed after the recording, which has no build id to check it by; if it was \
+                 rebuilt, its members are wrong, so record again",
+                module.path().display()
+            )
+        })
     }
 
     fn why_empty(&self) -> String {
