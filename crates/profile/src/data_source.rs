@@ -79,7 +79,7 @@ pub enum Hitm {
 
 impl DataSource {
     #[inline]
-    pub fn is_load(self) -> bool {
+    fn is_load(self) -> bool {
         self.0 & OP_LOAD != 0
     }
 
@@ -151,7 +151,8 @@ impl DataSource {
     fn named_level(self) -> Level {
         let local = match (self.0 >> NUMBER_SHIFT) & 0xf {
             0 | 15 => self.level_in_mask(),
-            1 => Level::L1,
+            // 7 is the L0, which is the front part of the L1.
+            1 | 7 => Level::L1,
             12 => Level::Lfb,
             // 5 is the L2's miss buffer.
             2 | 5 => Level::L2,
@@ -245,6 +246,11 @@ mod tests {
         let remote_hitm = 0x28_0080_0042;
         assert_eq!(verdict(remote_hitm), (Level::RemoteCache, true, true));
         assert_eq!(DataSource(remote_hitm).hitm(), Some(Hitm::Remote));
+    }
+
+    #[test]
+    fn a_hit_in_the_l0_is_a_hit_in_the_l1() {
+        assert_eq!(verdict(0x0e_6810_0042), (Level::L1, false, false));
     }
 
     #[test]

@@ -30,6 +30,7 @@ pub struct Sample<'a> {
     pub simulated: Option<Simulated>,
     pub(crate) registers: Registers<'a>,
     pub(crate) branch_entries: &'a [u8],
+    pub(crate) branches_filtered: bool,
     pub(crate) locator: Option<&'a Locator<'a>>,
     /// The sample's place among the changes to the address map.
     pub(crate) moment: u64,
@@ -55,6 +56,7 @@ impl<'a> Sample<'a> {
             simulated: None,
             registers: Registers::default(),
             branch_entries: &[],
+            branches_filtered: false,
             locator: None,
             moment: 0,
         }
@@ -71,6 +73,14 @@ impl<'a> Sample<'a> {
     pub fn branches(&self) -> impl Iterator<Item = Branch> + use<'a> {
         let entries = self.branch_entries.chunks_exact(Branch::ENCODED_SIZE);
         entries.filter_map(Branch::decode)
+    }
+
+    /// The branches, if the code between two of them ran straight through. Otherwise, as with
+    /// `perf record -j cond`, none.
+    #[inline]
+    pub fn path(&self) -> impl Iterator<Item = Branch> + use<'a> {
+        let whole = !self.branches_filtered;
+        self.branches().take_while(move |_| whole)
     }
 
     /// Places a code address in this sample's process, as it was mapped at the time.

@@ -94,6 +94,8 @@ pub(crate) mod flag {
 /// `branch_sample_type`.
 pub(crate) mod branch_request {
     pub(crate) const ANY: u64 = 1 << 3;
+    /// Calls, returns, indirect calls, aborts; conditional branches; indirect jumps, direct calls.
+    pub(crate) const SOME_KINDS: u64 = 0xf << 4 | 1 << 10 | 3 << 12;
     pub(crate) const CALL_STACK: u64 = 1 << 11;
     pub(crate) const TYPE_SAVE: u64 = 1 << 16;
     pub(crate) const HW_INDEX: u64 = 1 << 17;
@@ -123,4 +125,5 @@ pub(crate) mod feature {
     pub(crate) const EVENT_DESCRIPTIONS: u32 = 12;
     pub(crate) const NUMA_TOPOLOGY: u32 = 14;
     pub(crate) const BRANCH_STACK: u32 = 15;
+    pub(crate) const GROUPS: u32 = 17;
 }

@@ -40,6 +40,8 @@ const CACHE_NAMES: [&str; 7] = [
 ];
 const INTEL_LOAD_LATENCY_CONFIGS: [u64; 3] = [0x100b, 0x01cd, 0x05d0];
 const INTEL_LOADS_AUX_CONFIG: u64 = 0x8203;
+/// Cycles and micro-ops, which AMD's core PMU hands to IBS when they are precise.
+const AMD_FORWARDED_CONFIGS: [u64; 2] = [0x76, 0xc1];
 const IBS_L3_MISSES_ONLY: u64 = 1 << 16;
 
 /// While a recording is `growing`, its first samples may not be typical of the rest.
@@ -72,7 +74,12 @@ pub(crate) fn describe(event: &RecordedEvent, x86: bool, growing: bool) -> Event
 fn kind_of(event: &RecordedEvent, name: &str, growing: bool) -> EventKind {
     let attr = &event.attr;
     let core_pmu = !matches!(attr.kind, event_type::HARDWARE..=event_type::HW_CACHE);
-    if name.contains("mem-loads-aux") || (core_pmu && attr.config == INTEL_LOADS_AUX_CONFIG) {
+    // `ld_blocks.store_forward` has the same config, and is sampled for its own sake.
+    let leads_loads = core_pmu
+        && attr.config == INTEL_LOADS_AUX_CONFIG
+        && attr.has(field::DATA_SRC)
+        && !name.contains("ld_blocks");
+    if leads_loads || name.contains("mem-loads-aux") {
         return EventKind::Auxiliary;
     }
     // A count read at another event's sample was not caused by that sample's instruction.
@@ -102,9 +109,10 @@ fn kind_of(event: &RecordedEvent, name: &str, growing: bool) -> EventKind {
 fn is_memory_profile(event: &RecordedEvent, name: &str, growing: bool) -> bool {
     let attr = &event.attr;
     // `--call-graph dwarf` asks for DATA_SRC too, and AMD's precise cycles then fill it in.
-    let for_unwinding = attr.kind == event_type::HARDWARE
-        && attr.has(field::STACK_USER)
-        && !attr.has(field::WEIGHT | field::WEIGHT_STRUCT);
+    let generic = attr.kind == event_type::HARDWARE
+        || (attr.kind == event_type::RAW && AMD_FORWARDED_CONFIGS.contains(&attr.config));
+    let for_unwinding =
+        generic && attr.has(field::STACK_USER) && !attr.has(field::WEIGHT | field::WEIGHT_STRUCT);
     let by_name = name.contains("mem-loads")
         || name.contains("mem-stores")
         || (name.contains("ibs_op") && growing);

@@ -93,6 +93,8 @@ fn decode_variable<'a>(
         let stack = body.bytes(entries.checked_mul(Branch::ENCODED_SIZE as u64)?)?;
         if !asked(branch_request::CALL_STACK) {
             sample.branch_entries = stack;
+            sample.branches_filtered =
+                asked(branch_request::SOME_KINDS) && !asked(branch_request::ANY);
         }
         if asked(branch_request::COUNTERS) {
             body.words(entries)?;

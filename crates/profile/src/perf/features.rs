@@ -1,20 +1,21 @@
 //! The optional facts that perf stores after the records, or in pipe mode among them.
 
-use super::abi::{RECORD_HEADER_SIZE, feature};
+use super::abi::{RECORD_HEADER_SIZE, branch_request, feature};
 use super::cursor::{Cursor, word};
-use super::events::EventTable;
+use super::events::{EventTable, RecordedEvent};
 use super::framing::Record;
 use super::modules::ModuleTable;
 use crate::Info;
 use crate::error::Fault;
 
-pub(crate) const USED: [u32; 6] = [
+pub(crate) const USED: [u32; 7] = [
     feature::BUILD_ID,
     feature::ARCH,
     feature::CPU_DESCRIPTION,
     feature::COMMAND_LINE,
     feature::EVENT_DESCRIPTIONS,
     feature::NUMA_TOPOLOGY,
+    feature::GROUPS,
 ];
 const MAX_CPUS: usize = 1 << 14;
 const MAX_NODES: u32 = 1 << 10;
@@ -40,6 +41,7 @@ pub(crate) fn apply(
         feature::COMMAND_LINE => info.command = command_line(bytes),
         feature::EVENT_DESCRIPTIONS => _ = name_events(bytes, events),
         feature::NUMA_TOPOLOGY => info.cpu_nodes = cpu_nodes(bytes).unwrap_or_default(),
+        feature::GROUPS => _ = share_branch_counters(bytes, events),
         _ => {}
     }
     Ok(())
@@ -74,6 +76,25 @@ fn name_events(mut bytes: Cursor<'_>, events: &mut EventTable) -> Option<()> {
         let ids = bytes.words(id_count.into())?;
         let index = word(ids, 0).and_then(|id| events.with_id(id));
         events.name(index.unwrap_or(position), &name);
+    }
+    Some(())
+}
+
+/// If one event of a group asks for branch counters, they follow every member's branch records.
+fn share_branch_counters(mut bytes: Cursor<'_>, events: &mut EventTable) -> Option<()> {
+    let counters = |event: &RecordedEvent| event.attr.branch_request & branch_request::COUNTERS;
+    let mut previous_end = 0;
+    for _ in 0..bytes.u32()? {
+        let _name = bytes.string()?;
+        let (leader, size) = (bytes.u32()? as usize, bytes.u32()? as usize);
+        // Groups never overlap, and trusting ones that do would take quadratic time.
+        let end = (leader >= previous_end).then(|| leader.saturating_add(size))?;
+        let group = events.list.get_mut(leader..end)?;
+        let asked = group.iter().map(counters).max()?;
+        for event in group {
+            event.attr.branch_request |= asked;
+        }
+        previous_end = end;
     }
     Some(())
 }

@@ -154,12 +154,67 @@ fn registers_count_only_if_they_are_from_before_the_sampled_instruction() {
 
 #[test]
 fn unwinding_with_dwarf_is_no_memory_profile() {
-    for source in [0x0508_0021, DataSource::load(Level::L2).0] {
-        let recording = (Stream::empty().event(&attr(0, 0, BASIC | STACK_USER | DATA_SRC), 1))
+    let from_l2 = DataSource::load(Level::L2).0;
+    for (kind, config, source) in [(0, 0, 0x0508_0021), (0, 0, from_l2), (4, 0x76, from_l2)] {
+        let cycles = attr(kind, config, BASIC | STACK_USER | DATA_SRC);
+        let recording = (Stream::empty().event(&cycles, 1))
             .record(9, USER, &words(&[0x1000, 1, 5, 0, source]))
             .open();
         assert_eq!(recording.info().events[0].kind, EventKind::Other);
         assert_eq!(collect(&recording, |sample| sample.source), [None]);
+    }
+}
+
+#[test]
+fn blocked_store_forwarding_is_not_the_leader_that_shares_its_config() {
+    let kind = |fields, name| {
+        let stream = (Stream::empty().event(&attr(4, 0x8203, BASIC | fields), 1)).record(
+            78,
+            0,
+            &[words(&[2, 1]), padded(name)].concat(),
+        );
+        stream.open().info().events[0].kind
+    };
+    assert_eq!(kind(DATA_SRC, ""), EventKind::Auxiliary);
+    assert_eq!(kind(0, "cpu/mem-loads-aux/u"), EventKind::Auxiliary);
+    assert_eq!(kind(0, "r8203"), EventKind::Other);
+    assert_eq!(kind(DATA_SRC, "ld_blocks.store_forward"), EventKind::Other);
+}
+
+#[test]
+fn one_members_branch_counters_are_in_the_samples_of_its_whole_group() {
+    let mut plain = attr(4, 0x1cd, IDENTIFIER | BASIC | BRANCH_STACK | WEIGHT_STRUCT);
+    plain[9] = 1 << 3;
+    let mut counted = plain;
+    counted[9] = 1 << 19;
+    let (one_group, first_two_events) = (words(&[17, 1 | 8 << 32]), words(&[2 << 32]));
+    let groups = [one_group, padded("group"), first_two_events].concat();
+    let recording = (Stream::empty().event(&plain, 1).event(&counted, 2))
+        .event(&plain, 3)
+        .record(80, 0, &groups)
+        .record(9, USER, &words(&[1, 0x1000, 1, 5, 1, 16, 32, 0, 9, 300]))
+        .record(9, USER, &words(&[3, 0x1000, 1, 6, 1, 16, 32, 0, 400]))
+        .open();
+    assert_eq!(collect(&recording, |sample| sample.latency), [300, 400]);
+}
+
+#[test]
+fn branches_of_only_some_kinds_are_no_path() {
+    let (any, calls, conditional, with_index) = (1 << 3, 1 << 4, 1 << 10, 1 << 17);
+    for (request, steps) in [
+        (any, 1),
+        (any | calls, 1),
+        (0, 1),
+        (calls, 0),
+        (conditional, 0),
+    ] {
+        let mut event = attr(0, 0, BASIC | BRANCH_STACK);
+        event[9] = request | with_index;
+        let recording = (Stream::empty().event(&event, 1))
+            .record(9, USER, &words(&[0x1000, 1, 5, 1, 31, 0x10, 0x20, 0]))
+            .open();
+        let counts = collect(&recording, |it| (it.branches().count(), it.path().count()));
+        assert_eq!(counts, [(1, steps)], "{request:#x}");
     }
 }
 
