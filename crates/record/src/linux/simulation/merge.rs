@@ -5,9 +5,8 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use super::stand_ins::StandIns;
 use crate::platform::binaries::{Binary, Keeper, hex};
@@ -66,9 +65,8 @@ impl BuildIds {
 }
 
 fn changed_at(path: &Path) -> Option<SystemTime> {
-    let metadata = fs::metadata(path).ok()?;
-    let since_epoch = Duration::new(metadata.ctime() as u64, metadata.ctime_nsec() as u32);
-    SystemTime::UNIX_EPOCH.checked_add(since_epoch)
+    // Not the inode's change time, which a new hard link or a chmod also moves.
+    fs::metadata(path).ok()?.modified().ok()
 }
 
 /// The outputs that are not empty, with `first_pid`'s first.
