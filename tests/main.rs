@@ -5,6 +5,6 @@ mod support;
 mod builds;
 mod cli;
 mod heat;
-mod recording;
 mod lsp;
+mod recording;
 mod samples;

@@ -52,9 +52,7 @@ pub(crate) fn run(command: &DiffCommand) -> anyhow::Result<ExitCode> {
         let names = types_named(name, &before.heat(&query)?, &after.heat(&query)?)?;
         diff.types.retain(|row| names.contains(&row.name));
     }
-    diff.warnings
-        .iter()
-        .for_each(|warning| output::warning(warning));
+    output::warnings(&diff.warnings);
     match command.format {
         Format::Json => output::print_json(&diff)?,
         Format::Text => {

@@ -67,6 +67,10 @@ pub(crate) fn warning(message: &str) {
     );
 }
 
+pub(crate) fn warnings(messages: &[String]) {
+    messages.iter().for_each(|message| warning(message));
+}
+
 pub(crate) fn error(message: &str) {
     tell(
         "error: ",

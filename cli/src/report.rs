@@ -107,11 +107,7 @@ impl ReportArgs {
             is_live: false,
         };
         let report = viewer.report(&heat, self.by)?;
-        report
-            .summary
-            .warnings
-            .iter()
-            .for_each(|warning| output::warning(warning));
+        output::warnings(&report.summary.warnings);
         match self.format {
             Format::Text if self.tui => tui::browse(profile, query, self.by, viewer)?,
             Format::Text => output::print_page(&views::text_report(&viewer, &heat, &report))?,

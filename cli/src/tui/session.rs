@@ -80,9 +80,7 @@ impl Session {
                 .iter()
                 .try_for_each(|line| writeln!(out, "{line}"))
         })?;
-        log.warnings
-            .iter()
-            .for_each(|warning| output::warning(warning));
+        output::warnings(&log.warnings);
         Ok(())
     }
 

@@ -129,11 +129,7 @@ impl TopCommand {
         let mut viewer = self.viewer(String::new());
         viewer.title = format!("{}, the whole run", viewer.sources.shorten(&path));
         let report = viewer.report(&heat, View::Member)?;
-        report
-            .summary
-            .warnings
-            .iter()
-            .for_each(|warning| output::warning(warning));
+        output::warnings(&report.summary.warnings);
         output::blank_line();
         output::print_page(&views::text_report(&viewer, &heat, &report))?;
         Ok(ExitCode::SUCCESS)

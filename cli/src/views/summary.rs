@@ -20,7 +20,7 @@ pub(crate) fn page(title: &str, summary: &Summary) -> Page {
     page
 }
 
-pub(crate) fn origin(title: &str, summary: &Summary) -> String {
+fn origin(title: &str, summary: &Summary) -> String {
     match &summary.command {
         Some(command) => format!("{title} · {command}"),
         None => title.to_owned(),

@@ -114,7 +114,7 @@ impl<'d, 'a> Entry<'d, 'a> {
     }
 
     /// The entry that has this one's name and place: its declaration, type unit or typedef.
-    pub(super) fn named_entry(&self) -> Self {
+    fn named_entry(&self) -> Self {
         let defined = self
             .follow(gimli::DW_AT_signature)
             .unwrap_or_else(|| self.clone());
