@@ -2,12 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use fieldheat_protocol::TypeRow;
+use fieldheat_protocol::{CACHE_LINE, TypeRow};
 
 use super::wording::{self, member_name};
 use crate::placing::member_share;
-
-pub(super) const LINE_BYTES: u64 = 64;
 
 pub(super) struct Line {
     pub(super) number: u64,
@@ -43,7 +41,7 @@ pub(super) fn lines(row: &TypeRow, start: u64, focus: Option<usize>, most: usize
         first..first.saturating_add(row.members[index].size)
     };
     let ends = |index: usize| {
-        [bytes(index).start, bytes(index).end.saturating_sub(1)].map(|at| at / LINE_BYTES)
+        [bytes(index).start, bytes(index).end.saturating_sub(1)].map(|at| at / CACHE_LINE)
     };
     let mut chosen = BTreeSet::new();
     for line in by_heat
@@ -57,7 +55,7 @@ pub(super) fn lines(row: &TypeRow, start: u64, focus: Option<usize>, most: usize
     }
     let mut next = 0;
     let draw = |number: u64| {
-        let first = number * LINE_BYTES;
+        let first = number * CACHE_LINE;
         let here: Vec<usize> = by_heat
             .iter()
             .copied()
@@ -66,7 +64,7 @@ pub(super) fn lines(row: &TypeRow, start: u64, focus: Option<usize>, most: usize
         let mut runs: Vec<Run> = Vec::new();
         for byte in first.max(start)
             ..first
-                .saturating_add(LINE_BYTES)
+                .saturating_add(CACHE_LINE)
                 .min(start.saturating_add(row.size))
         {
             let member = here
@@ -76,7 +74,7 @@ pub(super) fn lines(row: &TypeRow, start: u64, focus: Option<usize>, most: usize
             match runs.last_mut().filter(|run| run.member == member) {
                 Some(run) => run.length += 1,
                 None => {
-                    let small = member.filter(|&index| row.members[index].size <= LINE_BYTES);
+                    let small = member.filter(|&index| row.members[index].size <= CACHE_LINE);
                     let straddles = small.is_some_and(|index| ends(index)[0] != ends(index)[1]);
                     runs.push(Run {
                         start: byte - first,

@@ -1,10 +1,10 @@
 //! Draws cache lines as SVG. Every colour is explicit, as an image inherits none from the editor.
 
-use fieldheat_protocol::TypeRow;
 use fieldheat_protocol::lsp::Theme;
+use fieldheat_protocol::{CACHE_LINE, TypeRow};
 use html_escape::encode_text;
 
-use super::cells::{LINE_BYTES, Line, Run};
+use super::cells::{Line, Run};
 use super::wording::{self, member_name, percent, shortened};
 use crate::placing::member_share;
 
@@ -82,7 +82,7 @@ pub(super) fn draw(
         }
         y += scale.row + GAP;
     }
-    let width = MARGIN + LINE_BYTES * scale.byte + 2;
+    let width = MARGIN + CACHE_LINE * scale.byte + 2;
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{y}" viewBox="0 0 {width} {y}" font-family="monospace" font-size="{FONT}"><defs><pattern id="hole" width="5" height="5" patternUnits="userSpaceOnUse"><path d="M0 5L5 0" stroke="{faint}"/></pattern></defs>{shapes}</svg>"#
     )
