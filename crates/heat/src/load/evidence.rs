@@ -232,13 +232,13 @@ impl<'a> Witness<'a> {
         if aim == Aim::Exact && !site.access.as_ref().is_some_and(needs_path) {
             return None;
         }
-        sample.branches().next()?;
+        sample.path().next()?;
         let code = sample.code?;
         let function = resolver.functions.get(&(code.module, site.entry?))?;
         let sampled = resolver.binaries.get(code.module).link_addr(code.offset)?;
         // Ends in other binaries become addresses outside this one, which is all that matters of them.
         let load_bias = sample.ip.wrapping_sub(sampled.0);
-        let history = sample.branches().map(|branch| TakenBranch {
+        let history = sample.path().map(|branch| TakenBranch {
             from: LinkAddr(branch.from.wrapping_sub(load_bias)),
             to: LinkAddr(branch.to.wrapping_sub(load_bias)),
         });
