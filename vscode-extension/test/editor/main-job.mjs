@@ -187,6 +187,8 @@ test(
         .locator(".view-line", { hasText: /valgrind/i })
         .first()
         .waitFor();
+      // A narrow walkthrough leaves out its pages.
+      await editor.command("View: Toggle Primary Side Bar Visibility");
       await editor.fieldheat("Get started");
       await page.getByText("Fix it and compare").first().click();
       await editor.webview.getByText("time the program too").waitFor();

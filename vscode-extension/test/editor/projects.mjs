@@ -86,7 +86,7 @@ test(
       assert.equal(project.run("./bad_layout", "40"), printed);
 
       await editor.fieldheat("Compare with previous profile");
-      await page.locator(".pane-header", { hasText: "Changes" }).waitFor();
+      await page.getByRole("button", { name: "Changes Section" }).waitFor();
       const changes = async () => (await editor.hints()).filter(({ label }) => label.includes("▼"));
       await eventually(async () => assert.notDeepEqual(await changes(), []));
       await editor.fieldheat("Show comparison table");

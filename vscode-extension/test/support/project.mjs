@@ -6,10 +6,11 @@ import os from "node:os";
 import path from "node:path";
 import { FIELDHEAT, REPOSITORY } from "./tools.mjs";
 
+const SCRATCH = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "fieldheat-")));
+process.once("exit", () => fs.rmSync(SCRATCH, { recursive: true, force: true, maxRetries: 3 }));
+
 export function temporaryFolder() {
-  const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "fieldheat-")));
-  process.once("exit", () => fs.rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
-  return folder;
+  return fs.mkdtempSync(SCRATCH + path.sep);
 }
 
 export class Project {
