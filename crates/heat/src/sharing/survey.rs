@@ -95,9 +95,11 @@ impl Survey {
         }
         ranking.prune();
         if ranking.dropped {
-            self.warning = Some(format!(
-                "only the {limit} most contended cache lines are listed"
-            ));
+            let cut = format!("only the {limit} most contended cache lines are listed");
+            self.warning = Some(match self.warning.take() {
+                Some(earlier) => format!("{earlier}; {cut}"),
+                None => cut,
+            });
         }
         let mut ids: Vec<LineId> = ranking.counts.into_keys().collect();
         ids.sort_unstable();
