@@ -133,7 +133,11 @@ value: string, label: string, detail: string, selected: boolean, };
 
 export type RecordSource = "auto" | "hardware" | "simulate" | "timer";
 
-export type RecordResult = { status: Status, exitCode?: number, message: string, };
+export type RecordResult = { status: Status,
+/**
+ * 128 plus the signal after a crash; absent when attached or stopped.
+ */
+exitCode?: number, message: string, };
 
 export type Sources = {
 /**
