@@ -9,7 +9,6 @@ import { REPOSITORY } from "./support/tools.mjs";
 const project = new Project("samples");
 project.buildSample("chase.c");
 project.buildSample("bad_layout.c");
-project.buildSample("false_sharing.c");
 const editor = await openEditor(project, "chase.c", {
   settings: {
     "fieldheat.source": "simulate",
@@ -29,6 +28,8 @@ async function shoot(name) {
 }
 
 async function hidePanel() {
+  // VS Code drops a pending refresh of the lenses when the text loses the focus.
+  await page.locator(".codelens-decoration a").first().waitFor();
   await editor.command("View: Toggle Panel Visibility");
 }
 
@@ -55,7 +56,7 @@ try {
   await shoot("tutorial-layout");
   await editor.command("View: Close Editor");
 
-  await editor.goToLine(8);
+  await editor.line("struct session {").getByText("session").click();
   await editor.offeredFix(/Reorder/);
   await shoot("tutorial-fix");
   await editor.quickFix(/Reorder/);
@@ -69,20 +70,6 @@ try {
   await editor.fieldheat("Compare with previous profile");
   await editor.hint("long bytes_sent;", ({ label }) => assert.match(label, /▼/));
   await shoot("tutorial-compare");
-
-  await editor.fieldheat("Stop comparing");
-  await editor.open("false_sharing.c");
-  await editor.fieldheat("Choose recording source");
-  await editor.pick("Estimated CPU time");
-  await editor.profile(/^false_sharing/, "");
-  await editor.hint("atomic_long produced;");
-  await editor.command("Problems: Focus on Problems View");
-  await page
-    .locator(".markers-panel .monaco-list-row", { hasText: /false sharing/i })
-    .last()
-    .dblclick();
-  await editor.offeredFix(/Pad|Align/);
-  await shoot("tutorial-sharing");
 } finally {
   await editor.close();
 }

@@ -102,13 +102,14 @@ export class Tree implements vscode.TreeDataProvider<Row>, vscode.Disposable {
 
 function rows(nodes: Node[], parent: Row | undefined): Row[] {
   const seen = new Map<string, number>();
-  return nodes.map((node, index) => {
+  const open = parent ? [] : nodes.filter(({ heat, location }) => heat > 0 && location).slice(0, OPEN_ROWS);
+  return nodes.map((node) => {
     const namesakes = seen.get(node.label) ?? 0;
     seen.set(node.label, namesakes + 1);
     return {
       ...node,
       id: `${parent?.id ?? ""}/${node.label}#${namesakes}`,
-      open: !parent && index < OPEN_ROWS && node.heat > 0 && node.location !== undefined,
+      open: open.includes(node),
       isMember: node.member !== undefined && !parent?.isMember,
     };
   });

@@ -187,11 +187,9 @@ test(
         .locator(".view-line", { hasText: /valgrind/i })
         .first()
         .waitFor();
-      // A narrow walkthrough leaves out its pages.
-      await editor.command("View: Toggle Primary Side Bar Visibility");
       await editor.fieldheat("Get started");
       await page.getByText("Fix it and compare").first().click();
-      await editor.webview.getByText("time the program too").waitFor();
+      await page.getByText("Apply a quick fix, rebuild").first().waitFor();
     });
   },
 );
