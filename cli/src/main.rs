@@ -18,6 +18,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+/// Under glibc's allocator the server grows with each reload, as threads keep what they freed.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Shows which struct member is missing the cache
 #[derive(Parser)]
 #[command(name = "fieldheat", version, after_help = help::MAIN, max_term_width = 110)]
