@@ -51,7 +51,8 @@ try {
   await shoot("tutorial-heat");
 
   await page.locator(".codelens-decoration a").first().click();
-  await editor.webview.locator("svg").click();
+  await editor.webview.locator("svg").waitFor();
+  await editor.command("View: Focus Second Editor Group");
   await editor.command("View: Toggle Maximize Editor Group");
   await shoot("tutorial-layout");
   await editor.command("View: Close Editor");
