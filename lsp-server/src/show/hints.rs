@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fieldheat_protocol::MemberName;
 use fieldheat_protocol::lsp::{HintData, HintKind, Subject};
+use rustc_hash::FxHashSet;
 use serde_json::json;
 use tower_lsp::lsp_types::{CodeLens, Command, InlayHint, InlayHintLabel, Range};
 
@@ -189,8 +190,9 @@ pub(super) fn hot_lines<'a>(
     placements: &Placements,
 ) -> BTreeMap<u32, HotLine<'a>> {
     let mut lines: BTreeMap<u32, HotLine<'a>> = BTreeMap::new();
+    let follow = follower(document, placements);
     for row in view.lines_in(&document.path) {
-        let Some(line) = follow(document, placements, row.line) else {
+        let Some(line) = follow(row.line) else {
             continue;
         };
         let hot = lines.entry(line).or_default();
@@ -204,18 +206,18 @@ pub(super) fn hot_lines<'a>(
     lines
 }
 
-fn follow(document: &Document, placements: &Placements, recorded_line: u32) -> Option<u32> {
-    let line = placements.drift.follow(recorded_line.checked_sub(1)?)?;
-    let code = document.text.code_span(line);
+/// Maps a recorded line to the present one, if that still holds code.
+fn follower(document: &Document, placements: &Placements) -> impl Fn(u32) -> Option<u32> {
     // Compilers put implicit constructors and derived code on a type's own lines.
-    let declares = |placed: &PlacedType| {
-        code.contains(&placed.name.start)
-            || placed
-                .members
-                .iter()
-                .any(|member| code.contains(&member.span.start))
-    };
-    (!code.is_empty() && !placements.types.iter().any(declares)).then_some(line)
+    let names = placements.types.iter().flat_map(|placed| {
+        let members = placed.members.iter().map(|member| member.span.start);
+        members.chain([placed.name.start])
+    });
+    let declaring: FxHashSet<u32> = names.map(|start| document.text.line_of(start)).collect();
+    move |recorded_line: u32| {
+        let line = placements.drift.follow(recorded_line.checked_sub(1)?)?;
+        (!document.text.code_span(line).is_empty() && !declaring.contains(&line)).then_some(line)
+    }
 }
 
 fn line_hint(document: &Document, line: u32, hot: &HotLine<'_>) -> Hint {
@@ -225,11 +227,13 @@ fn line_hint(document: &Document, line: u32, hot: &HotLine<'_>) -> Hint {
         .iter()
         .take(2)
         .map(|member| {
-            let type_name = crate::placing::TypePath::parse(&member.type_name);
+            let path = crate::placing::TypePath::parse(&member.type_name);
+            // A tuple has no name, and the last word of its spelling would mislead.
+            let is_tuple = member.type_name.starts_with('(') && member.type_name.contains(',');
             shortened(
                 &format!(
                     "{}.{}",
-                    type_name.name(),
+                    if is_tuple { "(…)" } else { path.name() },
                     wording::member_name(&member.name)
                 ),
                 40,
@@ -258,12 +262,10 @@ fn branch_hints(snapshot: &Snapshot, document: &Document, placements: &Placement
             .as_ref()
             .is_some_and(|file| recorded.contains(file))
     });
+    let follow = follower(document, placements);
     let hot = here.filter(|site| site.share >= snapshot.settings.line_threshold);
     hot.filter_map(|site| {
-        let anchor = document
-            .text
-            .code_span(follow(document, placements, site.line?)?)
-            .start;
+        let anchor = document.text.code_span(follow(site.line?)?).start;
         let label = format!("↷ {}", lists::branch_detail(site));
         let mut hint = Hint::new(document, HintKind::Branch, anchor, site.share, label);
         hint.data.stale = placements.doubtful;
