@@ -33,7 +33,10 @@ fn cache() -> Option<PathBuf> {
 
 fn download(url: &str, id: &[u8], path: &Path) -> Option<()> {
     // Fails only if it is installed already.
-    #[allow(deprecated, reason = "public files, checked by build id, need no post-quantum keys")]
+    #[allow(
+        deprecated,
+        reason = "public files, checked by build id, need no post-quantum keys"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let request = ureq::get(url)
         .config()
