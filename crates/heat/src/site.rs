@@ -183,6 +183,12 @@ fn locate_steps(path: &mut [Step], outermost_offset: u64) {
 }
 
 impl Step {
+    /// The anonymous members that the step passes through, then the field's own name.
+    pub(crate) fn spelled(&self) -> impl Iterator<Item = &str> {
+        let field = &self.layout.fields[self.field];
+        std::iter::repeat_n("(anonymous)", field.route.len() - 1).chain([field.name.as_str()])
+    }
+
     pub(crate) fn member(&self) -> &Field {
         &self.layout.fields[self.field]
     }

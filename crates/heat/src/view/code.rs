@@ -53,7 +53,8 @@ impl Heat {
             offset: hit.map(|hit| hit.offset),
             members: first
                 .iter()
-                .flat_map(|portion| portion.names())
+                .flat_map(|portion| &portion.path)
+                .flat_map(Step::spelled)
                 .map(str::to_owned)
                 .collect(),
             also: site.portions().iter().skip(1).map(dotted).collect(),
